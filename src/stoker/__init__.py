@@ -1,0 +1,1 @@
+"""Stoker runs OpenStack Heat templates, and makes changing a live stack safe."""

@@ -1,0 +1,1 @@
+"""The HTTP routes. Heat's wire shapes live here and nowhere else."""

@@ -1,0 +1,1 @@
+"""Connections to OpenStack: credentials, requests, name look-ups and error classes."""

@@ -1,0 +1,1 @@
+"""The template language. Pure: no cloud, no store, no clock."""

@@ -1,0 +1,46 @@
+"""What is wrong with a template, and where."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A spot in a file. A document that arrived already parsed has no lines."""
+
+    file: str = ""
+    line: int | None = None
+    path: str = ""  # such as resources.web.properties.image
+
+    def below(self, *keys: str | int) -> "Place":
+        return replace(self, path=".".join(str(key) for key in (self.path, *keys) if key != ""))
+
+    def __str__(self) -> str:
+        spot = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(part for part in (spot, self.path) if part)
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    message: str
+    place: Place = Place()
+    kind: str = "StackValidationFailed"  # the error type that Heat's clients expect
+    warning: bool = False
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (str(self.place), self.message) if part)
+
+
+class TemplateError(Exception):
+    """A template, an environment or a value is wrong, in one or more places."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def did_you_mean(name: object, valid: Iterable[str]) -> str:
+    """A sentence to append that offers the nearest valid name, or nothing."""
+    nearest = difflib.get_close_matches(str(name), list(valid), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

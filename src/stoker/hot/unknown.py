@@ -1,0 +1,26 @@
+"""The value of something that does not exist yet."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, Final
+
+
+class Unknown(Enum):
+    """Not known yet. It differs from null, and flows through every function."""
+
+    UNKNOWN = "(known later)"
+
+    def __repr__(self) -> str:
+        return self.value
+
+
+UNKNOWN: Final = Unknown.UNKNOWN
+
+
+def is_known(value: Any) -> bool:
+    """Whether nothing in `value`, at any depth, is unknown."""
+    if isinstance(value, Mapping):
+        return all(map(is_known, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(is_known, value))
+    return value is not UNKNOWN

@@ -1,0 +1,1 @@
+"""Frozen records, and the protocol that resource types implement."""

@@ -1,0 +1,1 @@
+"""A simulated OpenStack, behind OpenStack's own HTTP APIs."""

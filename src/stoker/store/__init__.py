@@ -1,0 +1,1 @@
+"""Everything that Stoker keeps. All SQL is here."""
