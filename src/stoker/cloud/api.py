@@ -1,0 +1,153 @@
+"""Requests to one service: microversions, paging, and the meaning of its errors."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+from keystoneauth1 import discover, exceptions
+from keystoneauth1.adapter import Adapter
+from requests import Response
+
+from stoker.cloud.errors import Absent, Busy, CloudError, Conflict, Refused, Unavailable
+from stoker.cloud.services import Service
+from stoker.model.records import Json
+
+MESSAGE_KEYS = ("message", "faultstring", "description")
+
+
+def segment(text: str) -> str:
+    """Text that is safe as one segment of a URL's path, whatever a user put in it."""
+    return quote(text, safe="") if text.strip(".") else text.replace(".", "%252E")
+
+
+class ServiceApi:
+    def __init__(self, service: Service, adapter: Adapter) -> None:
+        self._service, self._adapter = service, adapter
+
+    @property
+    def endpoint(self) -> str:
+        return str(self._discovered.url).rstrip("/")
+
+    def supports(self, microversion: str) -> bool:
+        newest = self._discovered.max_microversion
+        return bool(newest and discover.normalize_version_number(microversion) <= newest)
+
+    def get(self, path: str, **options: Any) -> Any:
+        return self._decoded(self.send("GET", path, **options))
+
+    def post(self, path: str, body: Any = None, **options: Any) -> Any:
+        return self._decoded(self.send("POST", path, json=body, **options))
+
+    def put(self, path: str, body: Any = None, **options: Any) -> Any:
+        return self._decoded(self.send("PUT", path, json=body, **options))
+
+    def patch(self, path: str, body: Any = None, **options: Any) -> Any:
+        return self._decoded(self.send("PATCH", path, json=body, **options))
+
+    def delete(self, path: str, **options: Any) -> None:
+        try:
+            self.send("DELETE", path, **options)
+        except Absent:
+            return
+
+    def read(self, path: str, **options: Any) -> Any:
+        try:
+            return self.get(path, **options)
+        except Absent:
+            return None
+
+    def list(self, path: str, key: str, **options: Any) -> Iterator[Json]:
+        params = dict(options.pop("params", None) or {})
+        while True:
+            page = self.get(path, params=params, **options)
+            yield from page[key]
+            # Only the link's query is used: behind a proxy, its host is often not reachable.
+            following = parse_qs(urlsplit(_next_link(page, key) or "").query)
+            if not page[key] or not following or params | following == params:
+                return
+            params |= following
+
+    def send(self, method: str, path: str, **options: Any) -> Response:
+        if self._microversion:
+            options.setdefault("microversion", self._microversion)
+        options["headers"] = {"Accept": "application/json", **options.get("headers", {})}
+        try:
+            response: Response = self._adapter.request(
+                self.endpoint + path, method, raise_exc=False, log=False, **options
+            )
+        except exceptions.ClientException as error:
+            raise self._unreachable(error) from error
+        if not response.ok:
+            raise self._classify(method, response)
+        return response
+
+    @cached_property
+    def _discovered(self) -> discover.EndpointData:
+        try:
+            if self._service.version is None:
+                return discover.EndpointData(catalog_url=self._adapter.get_endpoint())
+            found = self._adapter.get_endpoint_data()
+        except exceptions.EndpointNotFound as error:
+            raise Refused(f"This cloud has no {self._service.title}: {error}") from error
+        except exceptions.ClientException as error:
+            raise self._unreachable(error) from error
+        # keystoneauth falls back on the catalog's bare URL when discovery fails: do not keep that.
+        if found is None or (self._service.microversion and not found.max_microversion):
+            raise Unavailable(f"{self._service.title} did not say which versions it has")
+        return found
+
+    @cached_property
+    def _microversion(self) -> str | None:
+        wanted = self._service.microversion
+        if wanted is None or self.supports(wanted):
+            return wanted
+        return discover.version_to_string(self._discovered.max_microversion or ())
+
+    def _decoded(self, response: Response) -> Any:
+        if not response.content or "json" not in response.headers.get("Content-Type", ""):
+            return None
+        try:
+            return response.json()
+        except ValueError as error:
+            raise Unavailable(f"{self._service.title} sent a broken reply") from error
+
+    def _unreachable(self, error: Exception) -> CloudError:
+        return Unavailable(f"{self._service.title} could not be reached: {error}")
+
+    def _classify(self, method: str, response: Response) -> CloudError:
+        status = response.status_code
+        message, kind = _complaint(response)
+        # A proxy's 404, or Neutron's for a route that it lacks, says nothing about the object.
+        own = (message is not None and kind != "HTTPNotFound") or not self._service.json_errors
+        text = message or f"{self._service.title} answered {status} {response.reason}"
+        if status == 404 and own:
+            return Absent(text, status, kind)
+        if status == 409:
+            return Conflict(text, status, kind)
+        if status == 429:
+            return Busy(text, status, kind)
+        if status >= 500 or status in (401, 408) or (method == "GET" and status in (403, 404)):
+            return Unavailable(text, status, kind)
+        return Refused(text, status, kind)
+
+
+def _complaint(response: Response) -> tuple[str | None, str]:
+    """The message and the error's name. Services put them at the top, or under a single key."""
+    try:
+        body = response.json()
+    except ValueError:
+        return None, ""
+    for part in (body, *body.values()) if isinstance(body, dict) else ():
+        for key in MESSAGE_KEYS if isinstance(part, dict) else ():
+            if isinstance(part.get(key), str):
+                return part[key].strip(), str(part.get("type") or "")
+    return None, ""
+
+
+def _next_link(page: Json, key: str) -> str | None:
+    links = page.get(f"{key}_links") or page.get("links") or ()
+    if isinstance(links, dict):
+        return links.get("next")
+    found: str | None = page.get("next")
+    return next((link["href"] for link in links if link.get("rel") == "next"), found)

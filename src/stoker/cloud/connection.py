@@ -1,0 +1,100 @@
+"""A cloud, as one project sees it."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from keystoneauth1 import exceptions
+from keystoneauth1.access import AccessInfo
+from keystoneauth1.adapter import Adapter
+from keystoneauth1.session import Session, TCPKeepAliveAdapter
+
+from stoker.cloud import names
+from stoker.cloud.api import ServiceApi
+from stoker.cloud.errors import Refused, Unavailable
+from stoker.cloud.services import SERVICES
+
+if TYPE_CHECKING:
+    from openstack.config.cloud_region import CloudRegion
+
+T = TypeVar("T")
+
+CALL_TIMEOUT = 120  # seconds, unless clouds.yaml gives an api_timeout
+CONNECTIONS = 32
+
+
+def load_settings(name: str | None = None, **explicit: Any) -> "CloudRegion":
+    """A cloud from clouds.yaml or the OS_* variables; given `explicit` settings, from those."""
+    from openstack import config, exceptions  # slow to import, and many commands do without it
+
+    ambient = not explicit
+    try:
+        return config.get_cloud_region(
+            cloud=name, load_yaml_config=ambient, load_envvars=ambient, **explicit
+        )
+    except exceptions.ConfigException as error:
+        raise Refused(str(error)) from error
+
+
+class Connection:
+    def __init__(
+        self, settings: "CloudRegion", session: Session | None = None, region: str | None = None
+    ) -> None:
+        """`session` and `region` stand in for those of the settings."""
+        self.settings = settings
+        self.session = session or _new_session(settings)
+        self.region: str | None = region or settings.get_region_name() or None
+        self._apis: dict[str, ServiceApi] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def access(self) -> AccessInfo:
+        auth: Any = self.session.auth
+        return self._logged_in(lambda: auth.get_access(self.session))  # type: ignore[no-any-return]
+
+    @property
+    def project_id(self) -> str:
+        return str(self.access.project_id)
+
+    def api(self, service: str) -> ServiceApi:
+        with self._lock:
+            if service not in self._apis:
+                self._apis[service] = ServiceApi(SERVICES[service], self._adapter(service))
+            return self._apis[service]
+
+    def offers(self, service: str) -> bool:
+        if self.settings.get_endpoint(service):
+            return True
+        return bool(self.access.service_catalog.get_urls(**self._where(service)))
+
+    def look_up(self, kind: str, name: str) -> str:
+        return names.look_up(self, kind, name)
+
+    def _where(self, service: str) -> dict[str, Any]:
+        interface = self.settings.get_interface(service) or "public"
+        return {"service_type": service, "interface": interface, "region_name": self.region}
+
+    def _adapter(self, service: str) -> Adapter:
+        return Adapter(
+            self.session,
+            version=SERVICES[service].version,
+            endpoint_override=self.settings.get_endpoint(service),
+            **self._where(service),
+        )
+
+    @staticmethod
+    def _logged_in(call: Callable[[], T]) -> T:
+        try:
+            return call()
+        except (exceptions.Unauthorized, exceptions.Forbidden, exceptions.NotFound) as error:
+            raise Refused(f"Keystone refused the login: {error}", error.http_status) from error
+        except exceptions.ClientException as error:
+            raise Unavailable(f"Keystone could not be reached: {error}") from error
+
+
+def _new_session(settings: "CloudRegion") -> Session:
+    session = settings.get_session()
+    session.timeout = session.timeout or CALL_TIMEOUT
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=CONNECTIONS))
+    return session

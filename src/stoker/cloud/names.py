@@ -1,0 +1,80 @@
+"""Turns the names in templates into ids. Each kind is the name of a custom constraint."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stoker.cloud.api import segment
+from stoker.cloud.errors import Absent, NoSuchName
+from stoker.hot.problems import did_you_mean
+from stoker.model.context import Cloud
+from stoker.model.records import Json
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A kind whose objects have an id and a name, and can be listed by name."""
+
+    noun: str
+    service: str
+    path: str
+    key: str  # of the list in the reply
+    name_field: str = "name"
+    id_field: str = "id"
+
+    def __call__(self, cloud: Cloud, name: str) -> str:
+        api = cloud.api(self.service)
+        try:
+            listed = api.list(self.path, self.key, params={self.name_field: name})
+            matches = [item for item in listed if self._is_called(item, name)]
+        except Absent:
+            matches = []
+        if len(matches) > 1:  # an admin sees every project's
+            ours = [item for item in matches if item.get("project_id") == cloud.project_id]
+            matches = ours or matches
+        if len(matches) > 1:
+            raise NoSuchName(f'More than one {self.noun} is named "{name}". Give its id.')
+        if matches:
+            return str(matches[0][self.id_field])
+        if api.read(f"{self.path}/{segment(name)}") is not None:
+            return name
+        known = (str(item.get(self.name_field)) for item in api.list(self.path, self.key))
+        raise NoSuchName(f'There is no {self.noun} "{name}".{did_you_mean(name, known)}')
+
+    def _is_called(self, item: Json, name: str) -> bool:
+        return name in (item.get(self.name_field), item.get(self.id_field))
+
+
+def _key_pair(cloud: Cloud, name: str) -> str:
+    if cloud.api("compute").read(f"/os-keypairs/{segment(name)}") is None:
+        listed = cloud.api("compute").list("/os-keypairs", "keypairs")
+        hint = did_you_mean(name, (item["keypair"]["name"] for item in listed))
+        raise NoSuchName(f'There is no key pair "{name}".{hint}')
+    return name
+
+
+LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
+    "glance.image": Listing("image", "image", "/images", "images"),
+    "nova.flavor": Listing("flavor", "compute", "/flavors", "flavors"),
+    "nova.keypair": _key_pair,
+    "nova.server": Listing("server", "compute", "/servers", "servers"),
+    "nova.network": Listing("network", "network", "/networks", "networks"),
+    "neutron.network": Listing("network", "network", "/networks", "networks"),
+    "neutron.subnet": Listing("subnet", "network", "/subnets", "subnets"),
+    "neutron.port": Listing("port", "network", "/ports", "ports"),
+    "neutron.router": Listing("router", "network", "/routers", "routers"),
+    "neutron.security_group": Listing(
+        "security group", "network", "/security-groups", "security_groups"
+    ),
+    "neutron.qos_policy": Listing("QoS policy", "network", "/qos/policies", "policies"),
+    "neutron.subnetpool": Listing("subnet pool", "network", "/subnetpools", "subnetpools"),
+    "neutron.segment": Listing("segment", "network", "/segments", "segments"),
+    "neutron.address_scope": Listing(
+        "address scope", "network", "/address-scopes", "address_scopes"
+    ),
+}
+
+
+def look_up(cloud: Cloud, kind: str, name: str) -> str:
+    if kind not in LOOKUPS:
+        raise NoSuchName(f'There is no custom constraint "{kind}".{did_you_mean(kind, LOOKUPS)}')
+    return LOOKUPS[kind](cloud, name)

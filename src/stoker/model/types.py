@@ -1,0 +1,226 @@
+"""The protocol of a resource type: a declared schema, some pure facts, and a few verbs.
+
+Types never sleep, retry or touch the store. Methods that are given properties but no context are
+pure, and must bear with UNKNOWN anywhere in them: a plan asks before the values exist.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stoker.hot.problems import Problem
+from stoker.hot.scope import select
+from stoker.model.context import Cloud, Context
+from stoker.model.records import Json, Object, Signal
+from stoker.model.schema import Attribute, Schema
+from stoker.model.steps import Child, Failure, Receipt, Steps, nothing
+
+
+@dataclass(frozen=True)
+class Created:
+    physical_id: str | None
+    seen: Json = field(default_factory=dict, repr=False)
+    data: Json = field(default_factory=dict, repr=False)  # such as a key that is shown only once
+
+
+@dataclass(frozen=True)
+class Part:
+    """An object that another one needs for itself, and that lives no longer than its owner."""
+
+    type: str
+    properties: Json  # as a template would give them
+    source: str  # the owner's property that counts as changed when the part is made anew
+
+
+class ResourceType:
+    """The docstring of a subclass is the description that users see."""
+
+    name: str = ""
+    service: str | None = None  # its type in the catalog; none if no cloud is behind it
+    properties: Schema = {}
+    attributes: Mapping[str, Attribute] = {}
+    update_policy: Schema = {}
+    support: str = "SUPPORTED"  # or DEPRECATED, UNSUPPORTED, HIDDEN
+    successor: str | None = None  # the type to use instead
+    same_as: str | None = None  # a change to that type, or from it, keeps the object
+    open_ended: bool = False  # takes any property
+    admin_only: bool = False
+    keeps_data: bool = False  # if it vanishes, it is not made again empty without being asked
+    takes_signals: bool = False
+    snapshots_on_delete: bool = False  # takes `deletion_policy: Snapshot`
+    name_limit: int = 255  # for the generated name
+
+    # ---------------------------------------------------------------- the template
+
+    def check(self, properties: Json) -> Iterable[str | Problem]:
+        """Faults that the schema cannot express. A Problem's path starts at the properties."""
+        return ()
+
+    def normalize(self, properties: Json) -> Json:
+        """The one spelling of these properties, so that another spelling is no change."""
+        return properties
+
+    def needs(self, properties: Json) -> Iterable[str]:
+        """Keys that make this resource wait for every sibling that `offers` one of them.
+
+        Here and in `offers`, names are not looked up, and `get_resource` gives a stand-in text.
+        """
+        return ()
+
+    def offers(self, properties: Json) -> Iterable[str]:
+        return ()
+
+    def calls_back(self, properties: Json) -> bool:
+        """Whether a guest or an alarm must be able to reach Stoker."""
+        return False
+
+    def has_attribute(self, name: str) -> bool:
+        return name in self.attributes or name == "show"
+
+    # ---------------------------------------------------------------- the plan
+
+    def parts(self, properties: Json) -> Mapping[str, Part]:
+        """By a name that stays the same for as long as the part should be kept."""
+        return {}
+
+    def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
+        """Those of the changed properties that cannot change in place."""
+        schema = self.properties
+        return [name for name in changed if name in schema and not schema[name].update]
+
+    def always_replaced(self, properties: Json) -> bool:
+        """Whether each of the user's updates replaces it."""
+        return False
+
+    def fault(self, seen: Json) -> str | None:
+        """Why the observed object is past use, if it is: in ERROR, or being deleted."""
+        return None
+
+    def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
+        """Properties whose attachments `recorded.seen` lacks. Any update applies them again."""
+        return ()
+
+    def drift(self, recorded: Object) -> Mapping[str, Any]:
+        """Properties that were changed by hand, with their values in `recorded.seen`."""
+        return {}
+
+    def wants(self, properties: Json) -> Collection[str]:
+        """What it must have to itself, such as "port/ID". Any holder lets go first."""
+        return ()
+
+    def holds(self, recorded: Object) -> Collection[str]:
+        """What it has to itself, or may have after a half-applied update."""
+        versions = (recorded.properties, *recorded.attempts)
+        return {holding for version in versions for holding in self.wants(version)}
+
+    def host(self, properties: Json) -> str | None:
+        """The physical id of an object that must still be whole when this one is deleted."""
+        return None
+
+    # ---------------------------------------------------------------- observing
+
+    def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
+        """None only if the service itself says that there is no such thing. Otherwise raise."""
+        return recorded.seen
+
+    def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
+        """Observations by physical id, in few calls. Those left out are then read singly."""
+        return {}
+
+    def find(self, context: Context) -> Sequence[str]:
+        """The physical ids of whatever a create of this object made, had its reply been lost."""
+        return ()
+
+    # ---------------------------------------------------------------- verbs
+
+    def create(self, context: Context) -> Created:
+        """At most one cloud write, which carries the object's marker or its generated name."""
+        return Created(context.object.id)
+
+    def settle(self, context: Context) -> Steps:
+        """The rest of a create: waiting, tags, attachments."""
+        return nothing()
+
+    def update(self, context: Context, changed: Collection[str]) -> Steps:
+        """Bring the changed properties to their wanted values, from whatever is observed.
+
+        `context.object.properties` and `.attempts` are what may have been applied before.
+        """
+        return nothing()
+
+    def delete(self, context: Context) -> Steps:
+        """The engine then waits until the object is observed to be gone."""
+        return nothing()
+
+    def release(self, context: Context, holding: str) -> Steps | None:
+        """Let go of a holding, and confirm it. None means that only deletion lets go."""
+        return None
+
+    def regain(self, context: Context, holding: str) -> Steps:
+        """Take back what `release` gave up."""
+        return nothing()
+
+    def suspend(self, context: Context) -> Steps:
+        return nothing()
+
+    def resume(self, context: Context) -> Steps:
+        return nothing()
+
+    def snapshot(self, context: Context) -> Steps:
+        """Returns the data that `restored` and `delete_snapshot` need, if any."""
+        return nothing()
+
+    def delete_snapshot(self, cloud: Cloud, data: Json) -> None:
+        return None
+
+    def restored(self, properties: Json, data: Json) -> Json:
+        """The properties of an object that is made from a snapshot."""
+        return properties
+
+    def exported(self, context: Context) -> Json:
+        """Its `resource_data`, in the form that Heat's abandon gives."""
+        return dict(context.data)
+
+    def adopted(self, context: Context, resource_data: Json) -> Json:
+        """The private data of an object that is taken over: the inverse of `exported`."""
+        return resource_data
+
+    # ---------------------------------------------------------------- signals
+
+    def check_signal(self, context: Context, body: Any) -> None:
+        """Raise Failure if the body is malformed. It is then refused, and not stored."""
+
+    def signal(self, context: Context, signal: Signal) -> Receipt:
+        """Say what a signal changes. It runs on the loop's thread, and calls no cloud."""
+        raise Failure(f"{self.name} takes no signals")
+
+    def tend(self, context: Context) -> Steps:
+        """Do the work that a signal left, outside any operation of the stack."""
+        return nothing()
+
+    # ---------------------------------------------------------------- reading
+
+    def reference(self, context: Context) -> Any:
+        """What `get_resource` gives."""
+        return context.object.physical_id or context.object.resource
+
+    def attribute(self, context: Context, name: str, path: Sequence[Any]) -> Any:
+        if name not in self.attributes:  # "show"
+            shown = self.observe(context.cloud, context.object) if self.service else None
+            return select(shown, path)
+        read = self.attributes[name].read or name
+        return select(read(context) if callable(read) else context.seen.get(read), path)
+
+
+class NestingType(ResourceType):
+    """A type whose object is a nested stack. Every update visits it, changed or not.
+
+    The engine deletes, suspends, checks and snapshots the nested stack itself.
+    """
+
+    def goal(self, context: Context) -> Child:
+        """The nested stack as it will be when `update` is done, for validation and plans."""
+        raise NotImplementedError
+
+    def settle(self, context: Context) -> Steps:
+        return self.update(context, ())
