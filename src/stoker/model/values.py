@@ -91,8 +91,10 @@ class Reader:
             self._report((*path, name), f'"{name}" is deprecated. {advice}', warning=True)
         value = self._read(declared, value, (*path, name))
         if key in found and is_known([value, found[key]]):
-            older = name if declared.alias_of else next(
-                other for other in schema if schema[other].alias_of == name
+            older = (
+                name
+                if declared.alias_of
+                else next(other for other in schema if schema[other].alias_of == name)
             )
             self._report((*path, name), f'Give "{key}" or "{older}", not both')
         found[key] = value

@@ -1,0 +1,144 @@
+"""Reads, all from one consistent view of the database."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Executable, bindparam, func, select, text, union
+
+from stoker.model.records import (
+    Config,
+    Deployment,
+    Event,
+    Object,
+    Resource,
+    Revision,
+    Signal,
+    Snapshot,
+    Stack,
+)
+from stoker.store import tables
+from stoker.store.cipher import Cipher
+from stoker.store.queries import EventQuery, Page, StackQuery, paged
+from stoker.store.rows import SHAPES, StoredFiles
+
+R = TypeVar("R")
+
+stacks, objects, signals = tables.stacks, tables.objects, tables.signals
+
+
+@cache
+def _matching(record: type, columns: tuple[str, ...]) -> Executable:
+    table = SHAPES[record].table
+    query = select(table.c.sealed).where(*(table.c[name] == bindparam(name) for name in columns))
+    return query.order_by(
+        *(table.c[name] for name in ("position", "created_at") if name in table.c)
+    )
+
+
+class Reader:
+    def __init__(self, connection: Connection, cipher: Cipher, blob: Callable[[str], Any]) -> None:
+        self._connection, self._cipher, self._blob = connection, cipher, blob
+
+    def all(self, record: type[R], **columns: Any) -> list[R]:
+        """The records whose columns have these values, oldest first."""
+        return self._fetch(record, _matching(record, tuple(columns)), columns)
+
+    def one(self, record: type[R], **columns: Any) -> R | None:
+        return next(iter(self.all(record, **columns)), None)
+
+    def revision(self, revision_id: str) -> Revision:
+        (stored,) = self.all(Revision, id=revision_id)
+        files = StoredFiles(stored.files[""], self._blob)
+        return replace(stored, template=self._blob(str(stored.template)), files=files)
+
+    def stack_named(self, project_id: str, name: str) -> Stack | None:
+        """A live stack. A root comes before a nested stack of the same name."""
+        live = (stacks.c.project_id == project_id, stacks.c.deleted_at.is_(None))
+        query = select(stacks.c.sealed).where(*live, stacks.c.name == name).order_by(stacks.c.depth)
+        return next(iter(self._fetch(Stack, query.limit(1))), None)
+
+    def stacks(self, query: StackQuery) -> list[Stack]:
+        return self._fetch(Stack, query.statement())
+
+    def count_stacks(self, query: StackQuery) -> int:
+        counting = select(func.count()).select_from(stacks).where(*query.conditions())
+        return self._connection.execute(counting).scalar_one()
+
+    def tree(self, root_id: str) -> tuple[list[Stack], list[Resource], list[Object]]:
+        """Every live stack of a tree, with its resources and objects."""
+        live = (stacks.c.root_id == root_id, stacks.c.deleted_at.is_(None))
+
+        def within(record: type[R]) -> list[R]:
+            table = SHAPES[record].table
+            query = select(table.c.sealed).join(stacks, stacks.c.id == table.c.stack_id)
+            return self._fetch(record, query.where(*live))
+
+        found = self._fetch(Stack, select(stacks.c.sealed).where(*live))
+        return found, within(Resource), within(Object)
+
+    def lineage(self, root_id: str) -> list[tuple[str, str, str | None]]:
+        """The id, name and parent of each stack that a tree has ever had, parents first."""
+        query = select(stacks.c.id, stacks.c.name, stacks.c.parent_id).order_by(stacks.c.depth)
+        rows = self._connection.execute(query.where(stacks.c.root_id == root_id))
+        return [(row.id, row.name, row.parent_id) for row in rows]
+
+    def busy_stacks(self, root_id: str) -> list[Stack]:
+        query = select(stacks.c.sealed).where(stacks.c.root_id == root_id, text("busy"))
+        return self._fetch(Stack, query.order_by(stacks.c.depth))
+
+    def restless_objects(self, root_id: str) -> list[Object]:
+        query = select(objects.c.sealed).join(stacks, stacks.c.id == objects.c.stack_id)
+        return self._fetch(Object, query.where(text("restless"), stacks.c.root_id == root_id))
+
+    def pending_signals(self, root_id: str) -> list[Signal]:
+        query = select(signals.c.sealed).where(signals.c.root_id == root_id, text("pending"))
+        return self._fetch(Signal, query.order_by(signals.c.position))
+
+    def roots_with_work(self) -> list[str]:
+        restless = select(stacks.c.root_id).join(objects, stacks.c.id == objects.c.stack_id)
+        query = union(
+            select(stacks.c.root_id).where(text("busy")),
+            select(signals.c.root_id).where(text("pending")),
+            restless.where(text("restless")),
+        )
+        return list(self._connection.scalars(query))
+
+    def generations(self, stack_ids: Collection[str]) -> dict[str, int]:
+        query = select(stacks.c.id, stacks.c.generation).where(stacks.c.id.in_(stack_ids))
+        return {row.id: row.generation for row in self._connection.execute(query)}
+
+    def events(self, query: EventQuery) -> list[Event]:
+        return self._fetch(Event, query.statement())
+
+    def configs(self, project_id: str | None, page: Page) -> list[Config]:
+        table = tables.configs
+        query = select(table.c.sealed)
+        if project_id is not None:
+            query = query.where(table.c.project_id == project_id)
+        return self._fetch(Config, paged(query, table, ["created_at", "id"], page))
+
+    def offered(self, project_id: str, server_id: str) -> list[tuple[Deployment, Config]]:
+        """What a server's guest is to run, in one indexed read."""
+        deployments, configs = tables.deployments, tables.configs
+        query = (
+            select(deployments.c.sealed, configs.c.sealed)
+            .join(configs, configs.c.id == deployments.c.config_id)
+            .where(deployments.c.project_id == project_id, deployments.c.server_id == server_id)
+            .order_by(deployments.c.created_at)
+        )
+        return [
+            (self._open(Deployment, deployment), self._open(Config, config))
+            for deployment, config in self._connection.execute(query)
+        ]
+
+    def snapshots(self, stack_id: str) -> list[Snapshot]:
+        return self.all(Snapshot, stack_id=stack_id)
+
+    def _fetch(self, record: type[R], query: Executable, values: Any = None) -> list[R]:
+        return [self._open(record, sealed) for sealed in self._connection.scalars(query, values)]
+
+    def _open(self, record: type[R], sealed: bytes) -> R:
+        found: R = SHAPES[record].from_sealed(self._cipher, sealed)
+        return found
