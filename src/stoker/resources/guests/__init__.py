@@ -1,0 +1,1 @@
+"""Types that guests take part in: boot data, configs, deployments and wait conditions."""
