@@ -57,6 +57,12 @@ class Library(Protocol):
     def config(self, config_id: str) -> Config | None: ...
     def deployment(self, deployment_id: str) -> Deployment | None: ...
 
+    def server(self, server_id: str) -> Object | None:
+        """The object with that physical id, in any stack of the project."""
+
+    def offered(self, server_id: str) -> list[Config]:
+        """The configs of a server's deployments, as far as they are committed."""
+
 
 @dataclass(frozen=True)
 class Member:

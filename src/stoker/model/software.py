@@ -83,6 +83,11 @@ def show_config(config: Config) -> Json:
     }
 
 
+def show_offer(configs: list[Config]) -> list[Json]:
+    """In the order that the guest is to run them."""
+    return [show_config(config) for config in sorted(configs, key=lambda each: each.name or "")]
+
+
 def show_deployment(deployment: Deployment) -> Json:
     updated = {"updated_time": _iso(deployment.updated_at)} if deployment.updated_at else {}
     return {

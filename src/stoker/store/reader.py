@@ -119,6 +119,12 @@ class Reader:
             query = query.where(table.c.project_id == project_id)
         return self._fetch(Config, paged(query, table, ["created_at", "id"], page))
 
+    def server(self, project_id: str, server_id: str) -> Object | None:
+        """The object that made that server, if a stack of the project has one."""
+        query = select(objects.c.sealed).join(stacks, stacks.c.id == objects.c.stack_id)
+        query = query.where(objects.c.physical_id == server_id, stacks.c.project_id == project_id)
+        return next((item for item in self._fetch(Object, query) if not item.external), None)
+
     def offered(self, project_id: str, server_id: str) -> list[tuple[Deployment, Config]]:
         """What a server's guest is to run, in one indexed read."""
         deployments, configs = tables.deployments, tables.configs

@@ -9,7 +9,7 @@ from stoker.model.records import Json
 from stoker.model.steps import Failure
 from stoker.resources.guests.configs import config_text
 from stoker.resources.guests.mime import multipart, parts_of, text_part
-from stoker.resources.guests.polling import guest_metadata
+from stoker.resources.guests.polling import guest_metadata, polled_mailbox, polls_swift
 
 AGENT_FOLDERS = ("/var/lib/heat-cfntools", "/var/lib/cloud/data")
 
@@ -68,7 +68,8 @@ def boot_data(context: Context) -> str | None:
         case "RAW":
             return config_text(context.library, given) or None
         case "SOFTWARE_CONFIG":
-            metadata = guest_metadata(context) | {"deployments": []}
+            url = polled_mailbox(context).url("GET") if polls_swift(context.properties) else None
+            metadata = guest_metadata(context, url) | {"deployments": []}
             return _for_agents(config_text(context.library, given), metadata)
         case _:
             return _for_cfn_tools(given, context.resource.metadata, context.public_url)

@@ -1,14 +1,21 @@
 """What a server needs so that its guest can poll for deployments."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
+from stoker.cloud.errors import Absent
 from stoker.hot.constraints import Length
-from stoker.model.context import Context
-from stoker.model.records import Json
+from stoker.hot.scope import select
+from stoker.model.context import Cloud, Context
+from stoker.model.records import Config, Json, Object
 from stoker.model.schema import Attribute, Map, Schema, String
-from stoker.model.steps import Steps, nothing
+from stoker.model.software import show_offer
+from stoker.model.steps import Ask, Pause, Remember, Steps
 from stoker.model.types import ResourceType
-from stoker.resources.guests.polling import guest_metadata, runs_agents
+from stoker.resources.guests.mailbox import Mailbox
+from stoker.resources.guests.polling import guest_metadata, polled_mailbox, polls_swift, runs_agents
 
 POLLS_STOKER = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT")
 
@@ -69,12 +76,86 @@ class GuestHost(ResourceType):
         return guest_metadata(context)
 
     def check_guest(self, properties: Json) -> Iterator[str]:
-        transport = properties.get("software_config_transport")
-        if transport in ("ZAQAR_MESSAGE", "POLL_TEMP_URL"):
-            yield f"{transport} is not supported. Use POLL_SERVER_CFN or POLL_SERVER_HEAT."
+        if properties.get("software_config_transport") == "ZAQAR_MESSAGE":
+            yield "ZAQAR_MESSAGE is not supported. Use POLL_SERVER_CFN or POLL_SERVER_HEAT."
 
     def prepare_guest(self, context: Context) -> Steps:
-        return nothing()
+        """Every object that the guest was ever told to poll is kept up, so that it can move on."""
+        polled = list(context.data.get("polled", []))
+        if polls_swift(context.properties):
+            mailbox = polled_mailbox(context)
+            if (place := [mailbox.container, mailbox.name]) not in polled:
+                polled.append(place)
+                yield Remember({"polled": polled})
+            if context.data.get("polled_now") != place:
+                yield Ask(mailbox.open)
+                url = yield Ask(lambda: mailbox.url("GET"))
+                yield Remember({"polled_url": url, "polled_now": place})
+        metadata = guest_metadata(context) if polled else None
+        if metadata != context.data.get("published"):
+            yield Remember({"document": metadata})
+            yield from publish(context, context.id)
+            yield Remember({"published": metadata})
 
     def dismiss_guest(self, context: Context) -> Steps:
-        return nothing()
+        for container, name in context.data.get("polled", ()):
+            yield Ask(Mailbox(context.cloud, container, name).remove)
+
+
+def publish(context: Context, server_id: str) -> Steps:
+    """Show a server's present deployments to its guest, if that polls Swift."""
+    server = context.library.server(server_id)
+    if server and "document" in server.data:
+        write = partial(write_polled, context.cloud, server, context.library.offered)
+        yield Ask(write)
+        # The collector misses a change that is made within the same second as the last.
+        yield Pause("Swift's clock to move on", context.now + 1)
+        yield Ask(write)
+
+
+def write_polled(cloud: Cloud, server: Object, offered: Callable[[str], list[Config]]) -> None:
+    """Writes again if the offer changed meanwhile, so that a slow write never hides a later one."""
+    written = None
+    while written != (configs := offered(server.physical_id or "")):
+        document = server.data["document"] | {"deployments": show_offer(configs)}
+        for container, name in server.data["polled"]:
+            with suppress(Absent):  # the server is being deleted
+                Mailbox(cloud, container, name).write(document)
+        written = configs
+
+
+class DeployedServer(GuestHost):
+    """A machine that Stoker did not make, but whose agents can poll it for deployments."""
+
+    name = "OS::Heat::DeployedServer"
+    properties = {
+        "name": String("Its name. By default one is generated.", update=True),
+        "metadata": Map("Notes about it, which `show` gives back.", update=True),
+        **TRANSPORT_PROPERTIES,
+    }
+    attributes = {
+        "name": Attribute(
+            "string",
+            "Its name.",
+            read=lambda context: context.properties.get("name") or context.object.name,
+        ),
+        **GUEST_ATTRIBUTES,
+    }
+
+    def check(self, properties: Json) -> Iterator[str]:
+        return self.check_guest(properties)
+
+    def settle(self, context: Context) -> Steps:
+        return self.prepare_guest(context)
+
+    def update(self, context: Context, changed: Collection[str]) -> Steps:
+        return self.prepare_guest(context)
+
+    def delete(self, context: Context) -> Steps:
+        return self.dismiss_guest(context)
+
+    def attribute(self, context: Context, name: str, path: Sequence[Any]) -> Any:
+        if name != "show":
+            return super().attribute(context, name, path)
+        shown = {"name": self.attribute(context, "name", ()), "id": context.id}
+        return select(shown | {"metadata": context.properties.get("metadata", {})}, path)
