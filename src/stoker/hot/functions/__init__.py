@@ -1,0 +1,1 @@
+"""The intrinsic functions, by family. `versions` says which version has which."""

@@ -1,0 +1,36 @@
+"""yaql."""
+
+from typing import Any
+
+from stoker.hot.expressions import Call, Evaluation, Function
+from stoker.hot.functions.arguments import expect, map_with, usage
+from stoker.hot.scope import Runner
+from stoker.hot.unknown import UNKNOWN, is_known
+
+_FORM = "{expression: text, data: value}"
+
+
+def _check_shape(arguments: Any) -> None:
+    map_with(_FORM, "expression")(arguments)
+    if arguments.keys() - {"expression", "data"}:
+        raise usage(_FORM)
+
+
+def _validate(arguments: dict[str, Any], runner: Runner) -> None:
+    expect(arguments["expression"], "The expression", str, Call)
+    if isinstance(arguments["expression"], str):
+        runner.check_yaql(arguments["expression"])
+
+
+def _yaql(arguments: dict[str, Any], evaluation: Evaluation) -> Any:
+    runner = evaluation.bindings.runner
+    if not is_known(arguments):
+        _validate(arguments, runner)
+        return UNKNOWN
+    expect(arguments["expression"], "The expression", str)
+    return evaluation.fresh(runner.yaql(arguments["expression"], arguments.get("data", {})))
+
+
+YAQL = Function(
+    "The result of a YAQL query on some data.", _yaql, _check_shape, _validate, positional=True
+)

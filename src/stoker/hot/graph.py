@@ -1,0 +1,13 @@
+"""Cycles among dependencies."""
+
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+
+def find_cycle(requires: Mapping[str, Iterable[str]]) -> list[str] | None:
+    """A path such as [a, b, a], in which each name requires the next."""
+    try:
+        TopologicalSorter({name: sorted(needs) for name, needs in requires.items()}).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return None

@@ -1,0 +1,64 @@
+"""Collects the problems of one document, so that all can be shown at once."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from stoker.hot.expressions import failure_at
+from stoker.hot.functions.arguments import kind_of
+from stoker.hot.loading import Document, Path
+from stoker.hot.problems import Problem, TemplateError, did_you_mean
+
+INVALID = "StackValidationFailed"
+
+
+class Report:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self._problems: dict[Problem, None] = {}
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(self._problems)
+
+    def add(self, problems: Iterable[Problem]) -> None:
+        self._problems.update(dict.fromkeys(problems))
+
+    def error(self, path: Path, message: str, kind: str = INVALID) -> None:
+        self.add([Problem(message, self.document.place(*path), kind)])
+
+    def warn(self, path: Path, message: str) -> None:
+        self.add([Problem(message, self.document.place(*path), warning=True)])
+
+    @contextmanager
+    def catching(self, path: Path, kind: str = INVALID, warning: bool = False) -> Iterator[None]:
+        """Records what the block refuses, and goes on after it."""
+        try:
+            yield
+        except ValueError as error:
+            self.add([Problem(str(error), self.document.place(*path), kind, warning)])
+        except (TemplateError, RecursionError) as error:
+            failure = failure_at(self.document.place(*path), error)
+            self.add(replace(problem, warning=warning) for problem in failure.problems)
+
+    def as_map(self, path: Path, value: Any, kind: str = INVALID) -> dict[str, Any]:
+        """`value` if it is a map; else an error, and an empty map to go on with."""
+        if isinstance(value, dict):
+            return value
+        self.error(path, f"This must be a map, not {kind_of(value)}.", kind)
+        return {}
+
+    def check_keys(
+        self,
+        path: Path,
+        mapping: Mapping[str, Any],
+        allowed: Collection[str],
+        kind: str = INVALID,
+        warning: bool = False,
+    ) -> None:
+        for key in mapping:
+            if key not in allowed:
+                hint = did_you_mean(key, allowed) or f" Use one of: {', '.join(allowed)}."
+                place = self.document.place(*path, key)
+                self.add([Problem(f'Invalid key "{key}".{hint}', place, kind, warning)])
