@@ -1,0 +1,111 @@
+"""What a test may see of the simulated cloud, and do to it, behind the APIs' back."""
+
+import copy
+import sys
+from collections.abc import Sequence
+
+from stoker.sandbox.cloud import Cloud
+from stoker.sandbox.faults import Call, Fault
+from stoker.sandbox.gateway import Gateway
+from stoker.sandbox.keystone.directory import caller_in
+from stoker.sandbox.store import Record
+from stoker.sandbox.web import Request, Service
+
+
+class Controls:
+    def __init__(self, services: Sequence[Service]) -> None:
+        self._cloud = Cloud()
+        self._gateway = Gateway(self._cloud, services)
+        self._listings = {kind: how for each in services for kind, how in each.listings.items()}
+        for service in services:
+            self._cloud.endpoints[service.type] = service.name, service.endpoint
+            self._cloud.default_quotas.update(service.quotas)
+
+    @property
+    def calls(self) -> list[Call]:
+        """The latest calls, oldest first."""
+        return list(self._gateway.calls)
+
+    def writes(self) -> list[Call]:
+        """The calls that asked for a change, whether or not they got it."""
+        return [call for call in self.calls if call.is_write]
+
+    def clear_calls(self) -> None:
+        self._gateway.calls.clear()
+
+    def objects(self, kind: str, project: str = "demo") -> list[Record]:
+        """What the project owns, as an administrator sees it at the newest microversion."""
+        if kind not in self._listings:
+            raise ValueError(f"No kind named {kind}; there are: {', '.join(self._listings)}")
+        with self._cloud.transaction():
+            caller = caller_in(self._cloud, project, "admin")
+            request = Request(self._cloud, caller=caller, version=sys.maxsize)
+            return copy.deepcopy(self._listings[kind](request))
+
+    def project_id(self, project: str = "demo") -> str:
+        with self._cloud.transaction():
+            return caller_in(self._cloud, project).project_id
+
+    def set_quota(self, project: str = "demo", **limits: int) -> None:
+        """Takes the services' own names, such as `instances` and `port`. -1 is no limit."""
+        with self._cloud.transaction():
+            project_id = caller_in(self._cloud, project).project_id
+            self._cloud.set_quota(project_id, {name: int(most) for name, most in limits.items()})
+
+    @property
+    def faults(self) -> list[Fault]:
+        return list(self._gateway.faults)
+
+    def inject(self, fault: Fault) -> Fault:
+        self._gateway.faults.append(fault)
+        return fault
+
+    def clear_faults(self) -> None:
+        """Also releases held replies, and cancels `fail_builds`."""
+        self._gateway.clear_faults()
+        self.fail_builds(0)
+
+    def fail_builds(self, times: int = 1) -> None:
+        self._cloud.knobs.failing_builds = _at_least(0, times, "times")
+
+    def expire_tokens(self) -> None:
+        with self._cloud.transaction():
+            for token in self._cloud["tokens"]:
+                self._cloud["tokens"].delete(token["id"])
+
+    def set_orchestration_url(self, url: str | None) -> None:
+        """Tokens issued from now on name it in their catalog."""
+        self._cloud.orchestration_url = url.rstrip("/") if url else None
+
+    @property
+    def build_seconds(self) -> float:
+        return self._cloud.knobs.build_seconds
+
+    @build_seconds.setter
+    def build_seconds(self, seconds: float) -> None:
+        if not seconds >= 0:
+            raise ValueError("build_seconds must be 0 or more")
+        self._cloud.knobs.build_seconds = seconds
+
+    @property
+    def page_size(self) -> int | None:
+        return self._cloud.knobs.page_size
+
+    @page_size.setter
+    def page_size(self, size: int | None) -> None:
+        self._cloud.knobs.page_size = None if size is None else _at_least(1, size, "page_size")
+
+    @property
+    def hosts(self) -> int:
+        """How many compute hosts there are, which bounds an anti-affinity group."""
+        return self._cloud.knobs.hosts
+
+    @hosts.setter
+    def hosts(self, count: int) -> None:
+        self._cloud.knobs.hosts = _at_least(1, count, "hosts")
+
+
+def _at_least(least: int, value: int, name: str) -> int:
+    if not isinstance(value, int) or value < least:
+        raise ValueError(f"{name} must be an integer, {least} or more")
+    return value

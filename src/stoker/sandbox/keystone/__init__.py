@@ -1,0 +1,1 @@
+"""The identity service, API v3."""

@@ -1,0 +1,212 @@
+"""Issuing, validating and revoking tokens."""
+
+import secrets
+import time
+import uuid
+from typing import Any
+
+from stoker.sandbox.cloud import REGION, Cloud, forget, timestamp
+from stoker.sandbox.keystone.directory import DOMAIN, PASSWORD
+from stoker.sandbox.store import Record
+from stoker.sandbox.web import ApiError, Caller, Reply, Request, Routes
+
+LIFETIME_SECONDS = 4 * 3600
+_TIME = "%Y-%m-%dT%H:%M:%S.000000Z"
+
+routes = Routes("/v3/auth")
+
+
+def unauthorized() -> ApiError:
+    return ApiError(401, "The request you have made requires authentication.")
+
+
+def forbidden(action: str) -> ApiError:
+    message = f"You are not authorized to perform the requested action: identity:{action}."
+    return ApiError(403, message)
+
+
+def authenticate(request: Request) -> Caller:
+    token = _live(request.cloud, request.headers.get("x-auth-token"))
+    if token is None:
+        raise unauthorized()
+    return Caller(token["user_id"], token["project_id"], frozenset(token["roles"]))
+
+
+@routes.on("POST", "/tokens", anonymous=True)
+def issue(request: Request) -> Reply:
+    cloud, auth = request.cloud, request.payload("auth")
+    try:
+        grant = _grant(cloud, auth["identity"], auth.get("scope"))
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
+        raise ApiError(400, f"Invalid input for field auth: {error}") from error
+    now = time.time()
+    token = {
+        "id": secrets.token_hex(32),
+        "audit_id": secrets.token_urlsafe(16),
+        "issued": now,
+        "expires": now + LIFETIME_SECONDS,
+        **grant,
+    }
+    cloud["tokens"].put(token)
+    cloud.after(LIFETIME_SECONDS, forget, "tokens", token["id"])
+    return Reply(_view(request, token), 201, {"X-Subject-Token": token["id"]})
+
+
+@routes.on("GET", "/tokens")
+def validate(request: Request) -> Reply:
+    token = _subject(request)
+    if (
+        token["user_id"] != request.caller.user_id
+        and not {"admin", "service"} & request.caller.roles
+    ):
+        raise forbidden("validate_token")
+    return Reply(_view(request, token), headers={"X-Subject-Token": token["id"]})
+
+
+@routes.on("DELETE", "/tokens")
+def revoke(request: Request) -> Reply:
+    token = _subject(request)
+    if token["user_id"] != request.caller.user_id and not request.caller.is_admin:
+        raise forbidden("revoke_token")
+    request.cloud["tokens"].delete(token["id"])
+    return Reply(status=204)
+
+
+@routes.on("GET", "/catalog")
+def show_catalog(request: Request) -> Reply:
+    if not request.caller.project_id:
+        raise ApiError(403, "A project-scoped token is required to produce a service catalog.")
+    return Reply({"catalog": _catalog(request.cloud, request.caller.project_id)})
+
+
+def _live(cloud: Cloud, id: str | None) -> Record | None:
+    token = cloud["tokens"].get(id)
+    return token if token and token["expires"] > time.time() else None
+
+
+def _subject(request: Request) -> Record:
+    if token := _live(request.cloud, request.headers.get("x-subject-token")):
+        return token
+    raise ApiError(404, "Failed to validate token")
+
+
+def _grant(cloud: Cloud, identity: Record, scope: Any) -> Record:
+    method = identity["methods"][0]
+    proof = identity[method]
+    if method == "application_credential":
+        if scope:
+            raise ApiError(401, "Application credentials cannot request a scope.")
+        return _grant_to_application(cloud, proof)
+    if method == "password" and proof["user"]["password"] == PASSWORD:
+        user = _named(cloud, "users", proof["user"])
+        grant: Record = {"methods": [method]}
+    elif method == "token":
+        if not (earlier := _live(cloud, proof["id"])):
+            raise ApiError(404, "Failed to validate token")
+        if earlier.get("credential_id"):
+            raise ApiError(403, "An application credential's token cannot be exchanged.")
+        user = cloud["users"][earlier["user_id"]]
+        grant = {"methods": sorted({method, *earlier["methods"]}), "expires": earlier["expires"]}
+    else:
+        raise unauthorized()
+    if scope in (None, "unscoped"):
+        return {**grant, "user_id": user["id"], "project_id": "", "roles": []}
+    if "project" not in scope:
+        raise unauthorized()
+    if _named(cloud, "projects", scope["project"])["id"] != user["project_id"]:
+        raise unauthorized()
+    return {
+        **grant,
+        "user_id": user["id"],
+        "project_id": user["project_id"],
+        "roles": user["roles"],
+    }
+
+
+def _grant_to_application(cloud: Cloud, proof: Record) -> Record:
+    table = cloud["application_credentials"]
+    if "id" in proof:
+        credential = table.get(proof["id"])
+        if credential is None:
+            raise ApiError(404, f"Could not find Application Credential: {proof['id']}.")
+    else:
+        owned = table.where("user_id", _named(cloud, "users", proof["user"])["id"])
+        credential = next((each for each in owned if each["name"] == proof["name"]), None)
+    if credential is None or credential["secret"] != proof["secret"]:
+        raise unauthorized()
+    expires = min(credential["expires"] or float("inf"), time.time() + LIFETIME_SECONDS)
+    if expires <= time.time():
+        raise unauthorized()
+    inherited = {key: credential[key] for key in ("user_id", "project_id", "roles")}
+    methods = ["application_credential"]
+    return {**inherited, "methods": methods, "credential_id": credential["id"], "expires": expires}
+
+
+def _named(cloud: Cloud, kind: str, reference: Record) -> Record:
+    if "id" in reference:
+        found = cloud[kind].get(reference["id"])
+    else:
+        domain = reference["domain"]
+        known = str(domain.get("id") or domain.get("name")).lower() == DOMAIN["id"]
+        found = cloud[kind].first("name", reference["name"]) if known else None
+    if found is None:
+        raise unauthorized()
+    return found
+
+
+def role_views(cloud: Cloud, names: list[str]) -> list[Record]:
+    return [role for role in cloud["roles"] if role["name"] in names]
+
+
+def _view(request: Request, token: Record) -> Record:
+    cloud = request.cloud
+    user = cloud["users"][token["user_id"]]
+    view = {
+        "methods": token["methods"],
+        "user": dict(id=user["id"], name=user["name"], domain=DOMAIN, password_expires_at=None),
+        "audit_ids": [token["audit_id"]],
+        "issued_at": timestamp(token["issued"], _TIME),
+        "expires_at": timestamp(token["expires"], _TIME),
+    }
+    if project := cloud["projects"].get(token["project_id"]):
+        view["project"] = {**project, "domain": DOMAIN}
+        view["is_domain"] = False
+        view["roles"] = role_views(cloud, token["roles"])
+        if "nocatalog" not in request.query:
+            view["catalog"] = _catalog(cloud, project["id"])
+    if credential := cloud["application_credentials"].get(token.get("credential_id")):
+        named = {"id": credential["id"], "name": credential["name"]}
+        view["application_credential"] = {**named, "restricted": not credential["unrestricted"]}
+    return {"token": view}
+
+
+def _catalog(cloud: Cloud, project_id: str) -> list[Record]:
+    services = [
+        (type, name, f"{cloud.url}/{type}{path.format(project_id=project_id)}")
+        for type, (name, path) in cloud.endpoints.items()
+    ]
+    if url := cloud.orchestration_url:
+        services.append(("orchestration", "heat", f"{url}/v1/{project_id}"))
+        services.append(("cloudformation", "heat-cfn", f"{url}/v1"))
+    return [
+        {
+            "id": _stable_id(type),
+            "type": type,
+            "name": name,
+            "endpoints": [
+                {
+                    "id": _stable_id(type + interface),
+                    "interface": interface,
+                    "region": REGION,
+                    "region_id": REGION,
+                    "url": address,
+                }
+                for interface in ("public", "internal", "admin")
+            ],
+        }
+        for type, name, address in services
+    ]
+
+
+def _stable_id(name: str) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_OID, name).hex

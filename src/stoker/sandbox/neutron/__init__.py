@@ -1,0 +1,1 @@
+"""The networking service, API v2.0."""

@@ -1,0 +1,1 @@
+"""The compute service, API v2.1."""
