@@ -67,6 +67,20 @@ LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
     ),
     "neutron.qos_policy": Listing("QoS policy", "network", "/qos/policies", "policies"),
     "neutron.subnetpool": Listing("subnet pool", "network", "/subnetpools", "subnetpools"),
+    "neutron.floatingip": Listing(
+        "floating address", "network", "/floatingips", "floatingips", "floating_ip_address"
+    ),
+    "neutron.port_pair": Listing("port pair", "network", "/sfc/port_pairs", "port_pairs"),
+    "neutron.port_pair_group": Listing(
+        "port pair group", "network", "/sfc/port_pair_groups", "port_pair_groups"
+    ),
+    "neutron.flow_classifier": Listing(
+        "flow classifier", "network", "/sfc/flow_classifiers", "flow_classifiers"
+    ),
+    "neutron.taas.tap_service": Listing(
+        "tap service", "network", "/taas/tap_services", "tap_services"
+    ),
+    "neutron.taas.tap_flow": Listing("tap flow", "network", "/taas/tap_flows", "tap_flows"),
     "neutron.segment": Listing("segment", "network", "/segments", "segments"),
     "neutron.address_scope": Listing(
         "address scope", "network", "/address-scopes", "address_scopes"

@@ -1,10 +1,11 @@
 """What most types share: an object in a REST collection, with a name and perhaps a status."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from stoker.cloud.api import segment
+from stoker.cloud.errors import Absent
 from stoker.model.context import Api, Cloud, Context
 from stoker.model.records import Json, Object
 from stoker.model.schema import Property, Schema
@@ -32,6 +33,13 @@ def _wire_value(declared: Property, value: Any) -> Any:
     return value
 
 
+def listed_by(api: Api, path: str, key: str, field: str, values: Iterable[str]) -> Iterator[Json]:
+    """The items whose field has one of the values, from a listing that takes a repeated filter."""
+    remaining = iter(values)
+    while some := list(islice(remaining, IDS_PER_LISTING)):
+        yield from api.list(path, key, params={field: some})
+
+
 class RestType(ResourceType):
     service: str
     path: str  # of the collection
@@ -44,6 +52,7 @@ class RestType(ResourceType):
     status_field = "status"
     busy_states: Collection[str] = ()
     broken_states: Collection[str] = ("ERROR",)
+    resets: Json = {}  # by field: what to send once it is omitted, if not the empty value
 
     @property
     def list_key(self) -> str:
@@ -68,6 +77,8 @@ class RestType(ResourceType):
 
     def unset(self, field: str) -> Any:
         """What to send for a field that the template no longer gives. `...` sends nothing."""
+        if field in self.resets:
+            return self.resets[field]
         for name, declared in self.properties.items():
             if field == (declared.field or name):
                 if declared.custom or declared.lookup:
@@ -121,25 +132,30 @@ class RestType(ResourceType):
         return None if reply is None else self._unwrap(reply)
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
-        found: dict[str, Json] = {}
-        ids = iter([item.physical_id for item in recorded] if self.lists_by_id else ())
-        while some := list(islice(ids, IDS_PER_LISTING)):
-            listed = cloud.api(self.service).list(self.path, self.list_key, params={"id": some})
-            found |= {item[self.id_field]: item for item in listed}
-        return found
+        if not self.lists_by_id:
+            return {}
+        ids = [str(item.physical_id) for item in recorded]
+        listed = listed_by(cloud.api(self.service), self.path, self.list_key, "id", ids)
+        return {item[self.id_field]: item for item in listed}
 
     def find(self, context: Context) -> Sequence[str]:
-        mark = {self.marker_field: self.mark(context.object)}
+        mark = self.marking(context)
         path = self.collection(context.properties)
         listed = self.api(context).list(path, self.list_key, params=mark)
-        return [item[self.id_field] for item in listed if mark.items() <= item.items()]
+        try:
+            return [item[self.id_field] for item in listed if mark.items() <= item.items()]
+        except Absent:  # its parent is gone
+            return ()
+
+    def marking(self, context: Context) -> Json:
+        """The fields that a create sends, and that tell its object from all others."""
+        return {self.marker_field: self.mark(context.object)}
 
     def mark(self, recorded: Object) -> str:
         return recorded.name if self.marker_field == "name" else recorded.marker
 
     def create(self, context: Context) -> Created:
-        body = self.body(context.object, context.properties)
-        body[self.marker_field] = self.mark(context.object)
+        body = self.body(context.object, context.properties) | self.marking(context)
         reply = self.api(context).post(self.collection(context.properties), self._wrap(body))
         seen = self._unwrap(reply)
         return Created(seen[self.id_field], seen)

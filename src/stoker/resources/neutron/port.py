@@ -1,0 +1,268 @@
+"""OS::Neutron::Port."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from stoker.cloud.api import segment
+from stoker.model.context import Context
+from stoker.model.records import Json, Object
+from stoker.model.schema import Attribute, Boolean, List, Map, String
+from stoker.model.steps import Steps, nothing
+from stoker.resources.neutron import declare, keys
+from stoker.resources.neutron.base import NeutronType, neutron
+
+PROFILE = "binding:profile"
+ROUTER_OWNERS = ("network:router_interface", "network:ha_router_replicated_interface")
+VNIC_TYPES = (
+    "normal",
+    "direct",
+    "macvtap",
+    "direct-physical",
+    "baremetal",
+    "virtio-forwarder",
+    "smart-nic",
+)
+
+
+def _network(context: Context) -> Any:
+    reply = neutron(context).read(f"/networks/{segment(context.seen['network_id'])}")
+    return reply and reply["network"]
+
+
+def _subnets(context: Context) -> list[Json]:
+    ids = [entry["subnet_id"] for entry in context.seen["fixed_ips"]]
+    listed = neutron(context).list("/subnets", "subnets", params={"id": ids}) if ids else ()
+    found = {subnet["id"]: subnet for subnet in listed}
+    return [found[subnet_id] for subnet_id in ids if subnet_id in found]
+
+
+class Port(NeutronType):
+    """A connection to a network, with its addresses and security groups."""
+
+    name = "OS::Neutron::Port"
+    path, key = "/ports", "port"
+    busy_states = ("BUILD",)
+    meaningful_when_empty = ("security_groups",)
+    resets = {"dns_name": "", "fixed_ips": ...}
+    properties = {
+        "name": declare.NAME,
+        "network": declare.reference("network", "The network to connect to.", required=True),
+        "network_id": declare.older_spelling("network"),
+        "device_id": String("The device that uses the port.", default="", update=True),
+        "device_owner": String("The kind of that device.", default="", update=True),
+        "fixed_ips": List(
+            "Its addresses. By default, Neutron picks them.",
+            update=True,
+            unordered=True,
+            of=Map(
+                of={
+                    "subnet": declare.reference("subnet", "The subnet to take an address from."),
+                    "subnet_id": declare.older_spelling("subnet"),
+                    "ip_address": String("The address to take.", custom="ip_addr"),
+                }
+            ),
+        ),
+        "no_fixed_ips": Boolean("Give it no address.", default=False, update=True, field=""),
+        "security_groups": List(
+            "Its security groups. By default, the project's default group.",
+            lookup="neutron.security_group",
+            update=True,
+            unordered=True,
+            keep_null=True,
+        ),
+        "dns_name": String("Its host name in DNS.", custom="dns_name", update=True),
+        "tags": declare.TAGS,
+        "value_specs": declare.VALUE_SPECS,
+        "admin_state_up": declare.ADMIN_STATE,
+        "mac_address": String("Its MAC address. By default, Neutron picks one.", custom="mac_addr"),
+        "allowed_address_pairs": List(
+            "Further addresses that may send through the port.",
+            update=True,
+            unordered=True,
+            of=Map(
+                of={
+                    "mac_address": String("By default, the port's own.", custom="mac_addr"),
+                    "ip_address": String(
+                        "An address or a CIDR.", required=True, custom="ip_or_cidr"
+                    ),
+                }
+            ),
+        ),
+        "binding:vnic_type": String(
+            "The kind of interface to bind.", default="normal", choices=VNIC_TYPES, update=True
+        ),
+        "port_security_enabled": Boolean(
+            "Whether traffic is filtered. By default, as on its network.", update=True
+        ),
+        "qos_policy": declare.QOS_POLICY,
+        "propagate_uplink_status": Boolean(
+            "Whether the link follows that of the physical interface.", update=True
+        ),
+        "replacement_policy": String(
+            "REPLACE_ALWAYS makes a new port on each update of the stack.",
+            default="AUTO",
+            choices=("REPLACE_ALWAYS", "AUTO"),
+            update=True,
+            hidden=True,
+            field="",
+        ),
+    }
+    attributes = {
+        **declare.echoed(
+            properties,
+            "allowed_address_pairs",
+            "device_id",
+            "device_owner",
+            "port_security_enabled",
+            "propagate_uplink_status",
+        ),
+        "name": declare.NAME_ATTRIBUTE,
+        "status": declare.STATUS_ATTRIBUTE,
+        "tenant_id": declare.TENANT_ATTRIBUTE,
+        "admin_state_up": declare.ADMIN_STATE_ATTRIBUTE,
+        "mac_address": Attribute("string", "Its MAC address."),
+        "network_id": Attribute("string", "The id of its network."),
+        "fixed_ips": Attribute(
+            "list", "Its addresses, each with ip_address and subnet_id.", follows=("no_fixed_ips",)
+        ),
+        "security_groups": Attribute(
+            "list", "The ids of its security groups.", follows=("port_security_enabled",)
+        ),
+        "qos_policy_id": Attribute("string", "The id of its QoS policy.", follows=("qos_policy",)),
+        "dns_assignment": Attribute(
+            "list", "Its names in DNS.", follows=("dns_name", "fixed_ips", "no_fixed_ips")
+        ),
+        "network": Attribute("map", "Its network, as Neutron shows it.", _network),
+        "subnets": Attribute(
+            "list", "The subnet of each address.", _subnets, follows=("fixed_ips", "no_fixed_ips")
+        ),
+    }
+
+    def check(self, properties: Json) -> Iterable[str]:
+        return declare.not_both(properties, "fixed_ips", "no_fixed_ips")
+
+    def normalize(self, properties: Json) -> Json:
+        found = _spelled_as_neutron(properties)
+        for name in ("fixed_ips", "allowed_address_pairs"):
+            if isinstance(found.get(name), list):
+                found[name] = [_spelled_as_neutron(entry) for entry in found[name] if entry]
+        return super().normalize(found)
+
+    def needs(self, properties: Json) -> Iterable[str]:
+        return [keys.subnets_of(properties.get("network"))]
+
+    def always_replaced(self, properties: Json) -> bool:
+        return properties.get("replacement_policy") == "REPLACE_ALWAYS"
+
+    def wants(self, properties: Json) -> Collection[str]:
+        return _holdings(properties.get("network"), properties)
+
+    def holds(self, recorded: Object) -> Collection[str]:
+        assigned = _holdings(recorded.seen.get("network_id"), recorded.seen)
+        return assigned.union(super().holds(recorded))
+
+    def body(self, recorded: Object, properties: Json) -> Json:
+        body = super().body(recorded, properties)
+        return body | {"fixed_ips": []} if properties.get("no_fixed_ips") is True else body
+
+    def changes(self, context: Context, changed: Collection[str]) -> Json:
+        fields = super().changes(context, changed)
+        wanted = self.body(context.object, context.properties)
+        before = [
+            self.body(context.object, version)
+            for version in (context.object.properties, *context.object.attempts)
+        ]
+        for field in ("device_id", "device_owner"):
+            ours = any(body.get(field) == context.seen.get(field) for body in before)
+            if field not in wanted and not ours:  # Nova has set it since
+                fields.pop(field, None)
+        if PROFILE in fields:
+            fields[PROFILE] = _merged_profile(context.seen, before, fields[PROFILE])
+        if "fixed_ips" in fields:
+            fields["fixed_ips"] = _keeping(context.seen["fixed_ips"], fields["fixed_ips"])
+        elif {"fixed_ips", "no_fixed_ips"} & set(changed) and "fixed_ips" not in wanted:
+            fields["fixed_ips"] = context.seen["fixed_ips"] or _any_addresses(context)
+        if {"port_security_enabled", "security_groups"} & set(changed):
+            fields |= _default_security(context, changed, wanted)
+        return fields
+
+    def release(self, context: Context, holding: str) -> Steps | None:
+        # Neutron lets a user change neither a MAC address nor the address of a router's port.
+        if holding.startswith("mac/") or context.seen["device_owner"].startswith(ROUTER_OWNERS):
+            return None
+        address = keys.last_part(holding)
+        kept = [entry for entry in context.seen["fixed_ips"] if entry["ip_address"] != address]
+        return self._set_addresses(context, kept)
+
+    def regain(self, context: Context, holding: str) -> Steps:
+        address, present = keys.last_part(holding), context.seen["fixed_ips"]
+        if any(entry["ip_address"] == address for entry in present):
+            return nothing()
+        return self._set_addresses(context, [*present, {"ip_address": address}])
+
+    def _set_addresses(self, context: Context, fixed_ips: list[Json]) -> Steps:
+        if fixed_ips != context.seen["fixed_ips"]:
+            self.send_update(context, {"fixed_ips": fixed_ips})
+        yield from ()
+
+
+def _spelled_as_neutron(values: Any) -> Any:
+    if not isinstance(values, dict):
+        return values
+    found = dict(values)
+    if isinstance(found.get("mac_address"), str):
+        found["mac_address"] = found["mac_address"].lower().replace("-", ":")
+    if "ip_address" in found:
+        found["ip_address"] = keys.canonical_ip(found["ip_address"])
+    return found
+
+
+def _holdings(network: Any, port: Json) -> set[str]:
+    mac = keys.holding("mac", network, port.get("mac_address"))
+    return mac | keys.addresses(network, port.get("fixed_ips"))
+
+
+def _keeping(present: list[Json], wanted: list[Json]) -> list[Json]:
+    """The wanted addresses. One that is only asked for by its subnet stays what it is."""
+    pinned = {entry.get("ip_address") for entry in wanted}
+    spare = [entry for entry in present if entry["ip_address"] not in pinned]
+    found = []
+    for entry in wanted:
+        candidates = present if "ip_address" in entry else spare
+        kept = next((old for old in candidates if entry.items() <= old.items()), entry)
+        if kept in spare:
+            spare.remove(kept)
+        found.append(kept)
+    return present if len(found) == len(present) and all(e in present for e in found) else found
+
+
+def _any_addresses(context: Context) -> list[Json]:
+    """One address of each IP version, which is what a new port gets."""
+    network = {"network_id": context.seen["network_id"]}
+    first: dict[int, Json] = {}
+    for subnet in neutron(context).list("/subnets", "subnets", params=network):
+        first.setdefault(subnet["ip_version"], {"subnet_id": subnet["id"]})
+    return list(first.values())
+
+
+def _default_security(context: Context, changed: Collection[str], wanted: Json) -> Json:
+    """What a new port would get for the security settings that the template leaves out."""
+    found: Json = {}
+    was_filtered = context.seen.get("port_security_enabled", True)
+    filtered = wanted.get("port_security_enabled", was_filtered)
+    if "port_security_enabled" in changed and "port_security_enabled" not in wanted:
+        filtered = _network(context).get("port_security_enabled", True)
+        found["port_security_enabled"] = filtered
+    if "security_groups" not in wanted and (
+        "security_groups" in changed or filtered != was_filtered
+    ):
+        default = [context.cloud.look_up("neutron.security_group", "default")] if filtered else []
+        found["security_groups"] = default
+    return found
+
+
+def _merged_profile(seen: Json, before: list[Json], wanted: Json | None) -> Json:
+    """Nova keeps keys of its own in the binding profile, which an update must leave there."""
+    ours = {key for body in before for key in body.get(PROFILE) or ()}
+    theirs = {key: value for key, value in (seen.get(PROFILE) or {}).items() if key not in ours}
+    return {key: value for key, value in (theirs | (wanted or {})).items() if value is not None}
