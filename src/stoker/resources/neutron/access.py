@@ -93,7 +93,7 @@ class Quota(LinkType):
         return context.object.name
 
     def read(self, cloud: Cloud, recorded: Object) -> Json:
-        project = recorded.properties.get("project", recorded.physical_id)
+        project = str(recorded.properties.get("project", recorded.physical_id))
         return dict(cloud.api("network").get(_quota_url(project))["quota"])
 
     def find(self, context: Context) -> Sequence[str]:

@@ -29,7 +29,7 @@ def satisfies(seen: Any, wanted: Any, *, ordered: bool = False) -> bool:
         )
     if not isinstance(wanted, list):
         if isinstance(seen, str) and isinstance(wanted, str):
-            return seen == keys.canonical_ip(wanted)
+            return seen in (wanted, keys.canonical_ip(wanted))
         return str(seen).lower() == str(wanted).lower()
     if not isinstance(seen, list) or len(seen) != len(wanted):
         return False
@@ -40,7 +40,6 @@ def satisfies(seen: Any, wanted: Any, *, ordered: bool = False) -> bool:
 
 class NeutronType(RestType):
     service = "network"
-    extension: str | None = None  # the alias of an extension that the cloud must have
     lists_by_id = True
     meaningful_when_empty: Collection[str] = ()  # any other empty property counts as omitted
     # Properties whose values no two objects may share. They stand in for a marker.
@@ -173,11 +172,8 @@ class SealedType(NeutronType):
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
         found = super().observe_many(cloud, recorded)
-        return {
-            item.physical_id: _unmarked(found[item.physical_id], item)
-            for item in recorded
-            if item.physical_id in found
-        }
+        owners = {item.physical_id: item for item in recorded}
+        return {key: _unmarked(seen, owners[key]) for key, seen in found.items() if key in owners}
 
 
 def _unmarked(seen: Json, recorded: Object) -> Json:

@@ -11,7 +11,6 @@ from stoker.model.types import ResourceType
 
 class LinkType(ResourceType):
     service = "network"
-    extension: str | None = None
 
     def link_id(self, context: Context) -> str:
         """The physical id that a create gives it."""

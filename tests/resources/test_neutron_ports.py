@@ -1,0 +1,149 @@
+"""Ports and subnets: spellings, addresses that change hands, and what an update leaves alone."""
+
+import pytest
+from support.networks import LAN, NET, neutron, pinned, ref, shown
+from support.templates import hot
+
+MAC = "fa:16:3e:00:bb:01"
+
+
+def addresses(world, stack, name="nic"):
+    return [entry["ip_address"] for entry in shown(world, stack, name, "port")["fixed_ips"]]
+
+
+def test_another_spelling_of_a_port_is_no_change(world):
+    old = neutron(
+        "Port", network_id=ref("net"), fixed_ips=[{"subnet_id": ref("subnet")}], mac_address=MAC
+    )
+    stack = world.create(hot(LAN | {"nic": old}))
+    new = neutron(
+        "Port",
+        network=stack.attribute("net", "name"),
+        fixed_ips=[{"subnet": ref("subnet")}],
+        mac_address=MAC.upper(),
+        admin_state_up="true",
+        replacement_policy="AUTO",
+        device_id="",
+        tags=[],
+    )
+    with world.recording() as writes:
+        stack.update(hot(LAN | {"nic": new}))
+    assert writes == []
+
+
+def test_an_update_keeps_the_device_and_the_assigned_address(world):
+    by_subnet = [{"subnet": ref("subnet")}]
+    nic = neutron("Port", network=ref("net"), device_id="mine", fixed_ips=by_subnet)
+    stack = world.create(hot(LAN | {"nic": nic}))
+    before = addresses(world, stack)
+    taken = {"device_id": "theirs", "device_owner": "someone:else"}
+    world.cloud.api("network").put(f"/ports/{stack.id_of('nic')}", {"port": taken})
+
+    nic = neutron("Port", network=ref("net"), fixed_ips=[{"ip_address": "10.9.0.1"}, *by_subnet])
+    stack.update(hot(LAN | {"nic": nic}))
+
+    assert taken.items() <= shown(world, stack, "nic", "port").items()
+    assert sorted(addresses(world, stack)) == ["10.9.0.1", *before]
+
+
+def test_a_failed_successor_hands_the_address_back(world):
+    stack = world.create(hot(LAN | {"nic": pinned("10.9.0.7")}))
+    old = stack.id_of("nic")
+
+    refused = pinned("10.9.0.7", mac_address=MAC, value_specs={"no_such_field": 1})
+    stack.update(hot(LAN | {"nic": refused}), expect="UPDATE_FAILED")
+
+    assert "no_such_field" in stack.reason
+    port = world.cloud.api("network").get(f"/ports/{old}")["port"]
+    assert [entry["ip_address"] for entry in port["fixed_ips"]] == ["10.9.0.7"]
+
+
+def test_two_ports_swap_their_addresses(world):
+    stack = world.create(hot(LAN | {"a": pinned("10.9.0.7"), "b": pinned("10.9.0.8")}))
+    ids = stack.id_of("a"), stack.id_of("b")
+    stack.update(hot(LAN | {"a": pinned("10.9.0.8"), "b": pinned("10.9.0.7")}))
+    assert (stack.id_of("a"), stack.id_of("b")) == ids
+    assert addresses(world, stack, "a") + addresses(world, stack, "b") == ["10.9.0.8", "10.9.0.7"]
+
+
+def test_a_port_that_stays_is_not_robbed_of_its_assigned_address(world):
+    resources = LAN | {"nic": neutron("Port", network=ref("net"))}
+    stack = world.create(hot(resources))
+    before = addresses(world, stack)
+    stack.update(hot(resources | {"thief": pinned(before[0])}), expect="UPDATE_FAILED")
+    assert addresses(world, stack) == before
+
+
+def test_a_port_that_is_always_replaced_keeps_its_pinned_mac(world):
+    nic = pinned("10.9.0.7", mac_address=MAC, replacement_policy="REPLACE_ALWAYS")
+    stack = world.create(hot(LAN | {"nic": nic}))
+    old = stack.id_of("nic")
+    stack.update(hot(LAN | {"nic": nic}))
+    assert stack.id_of("nic") != old
+    assert stack.attribute("nic", "mac_address") == MAC
+
+
+def test_omitted_settings_go_back_to_what_a_new_port_has(world):
+    bare = neutron("Port", network=ref("net"), no_fixed_ips=True, port_security_enabled=False)
+    plain = neutron("Port", network=ref("net"))
+    stack = world.create(hot(LAN | {"nic": bare, "model": plain}))
+    assert addresses(world, stack) == []
+
+    stack.update(hot(LAN | {"nic": plain, "model": plain}))
+
+    assert len(addresses(world, stack)) == 1
+    for name in ("port_security_enabled", "security_groups", "subnets", "network"):
+        assert stack.attribute("nic", name) == stack.attribute("model", name)
+    assert stack.attribute("net", "subnets") == [stack.id_of("subnet")]
+
+
+def test_converge_reverts_changes_made_by_hand(world):
+    template = hot(LAN | {"nic": pinned("10.9.0.7", name="mine", tags=["a"])})
+    stack = world.create(template)
+    url = f"/ports/{stack.id_of('nic')}"
+    edit = {"name": "theirs", "fixed_ips": [{"ip_address": "10.9.0.8"}]}
+    world.cloud.api("network").put(url, {"port": edit})
+    world.cloud.api("network").put(f"{url}/tags", {"tags": ["b"]})
+
+    stack.update(template)
+    assert shown(world, stack, "nic", "port")["name"] == "theirs"
+    stack.update(template, converge=True)
+
+    port = shown(world, stack, "nic", "port")
+    assert (port["name"], port["tags"], addresses(world, stack)) == ("mine", ["a"], ["10.9.0.7"])
+
+
+def test_a_subnets_gateway_is_none_when_null_and_the_first_address_when_omitted(world):
+    def template(**gateway):
+        subnet = neutron("Subnet", network=ref("net"), cidr="10.9.0.0/24", **gateway)
+        return hot(NET | {"subnet": subnet})
+
+    stack = world.create(template(gateway_ip=None))
+    assert stack.attribute("subnet", "gateway_ip") is None
+    stack.update(template())
+    assert stack.attribute("subnet", "gateway_ip") == "10.9.0.1"
+    pools = stack.attribute("subnet", "allocation_pools")
+    assert pools == [{"start": "10.9.0.2", "end": "10.9.0.254"}]
+    with world.recording() as writes:
+        stack.update(template(gateway_ip="auto"))
+    assert writes == []
+
+
+@pytest.mark.parametrize(
+    ("resource", "complaint"),
+    [
+        (pinned("10.9.0.7", no_fixed_ips=True), "not both"),
+        (neutron("Net", value_specs={"shared": True}), "not allowed in value_specs"),
+        (neutron("Subnet", network=ref("net")), "Give one of"),
+        (neutron("Subnet", network=ref("net"), cidr="10.0.0.0/8", gateway_ip="x"), "not an IP"),
+        (neutron("Subnet", network=ref("net"), cidr="::/64", ipv6_ra_mode="slaac"), "version 6"),
+        (neutron("Router", l3_agent_ids=["a", "b"]), "more than one L3 agent"),
+        (neutron("RouterInterface", router=ref("net")), "Give one of"),
+        (neutron("SecurityGroup", name="default"), "cannot be named"),
+        (neutron("FloatingIP", floating_network="public", fixed_ip_address="10.0.0.1"), "port_id"),
+    ],
+)
+def test_contradictions_are_refused_before_any_write(world, resource, complaint):
+    with world.recording() as writes, pytest.raises(Exception, match=complaint):
+        world.create(hot(NET | {"wrong": resource}))
+    assert writes == []
