@@ -1,5 +1,6 @@
 """Turns the names in templates into ids. Each kind is the name of a custom constraint."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from stoker.cloud.errors import Absent, NoSuchName
 from stoker.hot.problems import did_you_mean
 from stoker.model.context import Cloud
 from stoker.model.records import Json
+
+NETWORK_OF = "network-of-subnet/"  # before a subnet's id, it names that subnet's network
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,13 @@ class Listing:
     key: str  # of the list in the reply
     name_field: str = "name"
     id_field: str = "id"
+    private: bool = False  # an admin's listing has the private ones only if it asks
+    by_pattern: bool = False  # the filter is a regular expression
 
     def __call__(self, cloud: Cloud, name: str) -> str:
         api = cloud.api(self.service)
         try:
-            listed = api.list(self.path, self.key, params={self.name_field: name})
+            listed = api.list(self.path, self.key, params=self._filter(name))
             matches = [item for item in listed if self._is_called(item, name)]
         except Absent:
             matches = []
@@ -40,6 +45,10 @@ class Listing:
         known = (str(item.get(self.name_field)) for item in api.list(self.path, self.key))
         raise NoSuchName(f'There is no {self.noun} "{name}".{did_you_mean(name, known)}')
 
+    def _filter(self, name: str) -> Json:
+        text = re.sub(r"[^\w-]", ".", name) if self.by_pattern else name
+        return {self.name_field: text} | ({"is_public": "none"} if self.private else {})
+
     def _is_called(self, item: Json, name: str) -> bool:
         return name in (item.get(self.name_field), item.get(self.id_field))
 
@@ -52,13 +61,35 @@ def _key_pair(cloud: Cloud, name: str) -> str:
     return name
 
 
+def _network(cloud: Cloud, name: str) -> str:
+    if not name.startswith(NETWORK_OF):
+        return Listing("network", "network", "/networks", "networks")(cloud, name)
+    url = f"/subnets/{segment(name.removeprefix(NETWORK_OF))}"
+    return str(cloud.api("network").get(url)["subnet"]["network_id"])
+
+
+def _compute_host(cloud: Cloud, name: str) -> str:
+    listed = cloud.api("compute").list(
+        "/os-services", "services", params={"binary": "nova-compute"}
+    )
+    if name not in (hosts := [item["host"] for item in listed]):
+        raise NoSuchName(f'There is no compute host "{name}".{did_you_mean(name, hosts)}')
+    return name
+
+
 LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
     "glance.image": Listing("image", "image", "/images", "images"),
-    "nova.flavor": Listing("flavor", "compute", "/flavors", "flavors"),
+    "nova.flavor": Listing("flavor", "compute", "/flavors", "flavors", private=True),
     "nova.keypair": _key_pair,
-    "nova.server": Listing("server", "compute", "/servers", "servers"),
+    "nova.server": Listing("server", "compute", "/servers", "servers", by_pattern=True),
     "nova.network": Listing("network", "network", "/networks", "networks"),
-    "neutron.network": Listing("network", "network", "/networks", "networks"),
+    "nova.host": _compute_host,
+    "cinder.volume": Listing("volume", "block-storage", "/volumes", "volumes"),
+    "cinder.snapshot": Listing("volume snapshot", "block-storage", "/snapshots", "snapshots"),
+    "cinder.backup": Listing("volume backup", "block-storage", "/backups", "backups"),
+    "cinder.vtype": Listing("volume type", "block-storage", "/types", "volume_types", private=True),
+    "cinder.qos_specs": Listing("QoS specs", "block-storage", "/qos-specs", "qos_specs"),
+    "neutron.network": _network,
     "neutron.subnet": Listing("subnet", "network", "/subnets", "subnets"),
     "neutron.port": Listing("port", "network", "/ports", "ports"),
     "neutron.router": Listing("router", "network", "/routers", "routers"),

@@ -16,7 +16,7 @@ SERVICES = {
     "compute": Service("Nova", "2", "2.90"),
     "network": Service("Neutron", "2"),
     "image": Service("Glance", "2", json_errors=False),
-    "block-storage": Service("Cinder", "3", "3.60"),
+    "block-storage": Service("Cinder", "3", "3.63"),
     "load-balancer": Service("Octavia", "2"),
     "alarming": Service("Aodh", "2"),
     "object-store": Service("Swift", None, json_errors=False),

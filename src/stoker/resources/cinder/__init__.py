@@ -1,0 +1,1 @@
+"""Volumes, and the rest of what Cinder provides."""

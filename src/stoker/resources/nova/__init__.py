@@ -1,0 +1,1 @@
+"""Servers, and the rest of what Nova provides."""
