@@ -26,6 +26,7 @@ _WRITABLE: Record = {
 }
 _DIGEST = ("size", "virtual_size", "checksum", "os_hash_algo", "os_hash_value")
 _READ_ONLY = {*_DIGEST, "id", "status", "created_at", "updated_at", "self", "file", "schema"}
+_DISK_FORMATS = "ami ari aki vhd vhdx vmdk raw qcow2 vdi iso ploop"
 _CHOICES = {
     "visibility": ("public", "community", "shared", "private"),
     "container_format": (None, "ami", "ari", "aki", "bare", "ovf", "ova", "docker", "compressed"),
@@ -213,7 +214,12 @@ def _owned(request: Request) -> list[Record]:
 def _seed(cloud: Cloud) -> None:
     owner = caller_in(cloud, "admin").project_id
     for name in ("cirros", "TestVM", "tmpl"):
-        values = dict(name=name, disk_format="raw", container_format="bare", visibility="public")
+        values = {
+            "name": name,
+            "disk_format": "raw",
+            "container_format": "bare",
+            "visibility": "public",
+        }
         activate_image(cloud, add_image(cloud, owner, values)["id"], BLANK_DISK)
 
 

@@ -163,7 +163,12 @@ def _view(request: Request, token: Record) -> Record:
     user = cloud["users"][token["user_id"]]
     view = {
         "methods": token["methods"],
-        "user": dict(id=user["id"], name=user["name"], domain=DOMAIN, password_expires_at=None),
+        "user": {
+            "id": user["id"],
+            "name": user["name"],
+            "domain": DOMAIN,
+            "password_expires_at": None,
+        },
         "audit_ids": [token["audit_id"]],
         "issued_at": timestamp(token["issued"], _TIME),
         "expires_at": timestamp(token["expires"], _TIME),

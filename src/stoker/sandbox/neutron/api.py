@@ -161,7 +161,9 @@ def quota_details(request: Request, project_id: str) -> Reply:
         return request.cloud[f"{name}s"].count("project_id", project_id)
 
     limits = show_quota(request, project_id).body["quota"]
-    details = {name: dict(limit=most, used=used(name), reserved=0) for name, most in limits.items()}
+    details = {
+        name: {"limit": most, "used": used(name), "reserved": 0} for name, most in limits.items()
+    }
     return Reply({"quota": details})
 
 

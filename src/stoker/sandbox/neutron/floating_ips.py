@@ -36,7 +36,7 @@ class FloatingIps(Collection):
     def derived(self, record: Record) -> Record:
         port = self.cloud["ports"].get(record["port_id"])
         details = port and {"status": port_status(port), **{k: port[k] for k in _PORT_DETAILS}}
-        # Only an L3 agent would report ACTIVE.
+        # Only an L3 agent would report ACTIVE, and there is none.
         return {"status": "DOWN", "port_details": details, "port_forwardings": []}
 
     def build(self, record: Record) -> Record:
@@ -86,8 +86,8 @@ class FloatingIps(Collection):
             if other["id"] != record["id"] and same == (fixed["ip_address"], network_id):
                 raise ApiError(
                     409,
-                    f"Cannot associate floating IP {record['floating_ip_address']} ({record['id']}) "
-                    f"with port {port['id']} using fixed IP {fixed['ip_address']}, as that fixed IP "
+                    f"Cannot associate floating IP {record['floating_ip_address']} with port "
+                    f"{port['id']} using fixed IP {fixed['ip_address']}, as that fixed IP "
                     f"already has a floating IP on external network {network_id}.",
                     "FloatingIPPortAlreadyAssociated",
                 )

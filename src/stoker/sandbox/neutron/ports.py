@@ -154,6 +154,7 @@ class Ports(Collection):
         }
         pairs = port["allowed_address_pairs"]
         return {
+            "dns_name": "",  # accepted and dropped, as by a Neutron with no DNS domain of its own
             "security_groups": list(dict.fromkeys(port["security_groups"])),
             "allowed_address_pairs": [
                 {"mac_address": port["mac_address"], **each} for each in pairs

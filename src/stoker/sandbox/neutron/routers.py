@@ -93,7 +93,8 @@ class Routers(Collection):
                 raise ApiError(
                     409,
                     f"Unable to complete operation on port {port['id']} for network "
-                    f"{port['network_id']}. Port already has an attached device {port['device_id']}.",
+                    f"{port['network_id']}. Port already has an attached device "
+                    f"{port['device_id']}.",
                     "PortInUse",
                 )
             if not port["fixed_ips"]:

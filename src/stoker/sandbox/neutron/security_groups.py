@@ -131,7 +131,7 @@ def _ethertype(value: Any) -> Any:
 
 
 def _protocol_number(rule: Record) -> int | None:
-    name = rule["protocol"]
+    name: str | None = rule["protocol"]
     return None if name is None else int(_PROTOCOLS.get(name, name))
 
 

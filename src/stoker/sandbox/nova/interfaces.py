@@ -67,8 +67,9 @@ def attach(request: Request, id: str) -> Reply:
 @routes.on("DELETE", "/{id}")
 def detach(request: Request, id: str, port_id: str) -> Reply:
     require_state(request, find_server(request, id), "detach_interface", _PLUGGABLE)
-    _attached(request, id, port_id)
-    request.cloud.soon(finish_interface_detach, id, port_id)
+    port = request.cloud["ports"].get(port_id)
+    if port and port["device_id"] == id:  # Nova accepts any other port too, and does nothing
+        request.cloud.soon(finish_interface_detach, id, port_id)
     return Reply(status=202)
 
 
