@@ -88,18 +88,28 @@ def test_an_interface_moves_from_its_subnet_to_a_port_and_back(world):
         assert router_addresses(world, stack) == ["10.9.0.1"]
 
 
-def test_a_subnet_grows_under_its_router_and_ports(world):
-    def template(cidr):
-        subnet = neutron("Subnet", network=ref("net"), cidr=cidr)
-        nic = neutron("Port", network=ref("net"), fixed_ips=[{"subnet": ref("subnet")}])
-        return hot(through(subnet=ref("subnet")) | {"subnet": subnet, "nic": nic})
+def test_a_routers_port_is_replaced_under_its_interface(world):
+    def template(address, **more):
+        return hot(through(port=ref("nic")) | {"nic": pinned(address, **more)})
 
-    stack = world.create(template("10.9.0.0/24"))
-    port = stack.id_of("nic")
-    stack.update(template("10.9.0.0/23"))
+    stack = world.create(template("10.9.0.200"))
+    for address, mac in (("10.9.0.200", "fa:16:3e:00:cc:01"), ("10.9.0.201", "fa:16:3e:00:cc:02")):
+        stack.update(template(address, mac_address=mac))
+        assert router_addresses(world, stack) == [address]
+        assert stack.attribute("nic", "device_id") == stack.id_of("router")
+
+
+def test_a_subnet_in_use_is_not_given_up_for_one_that_overlaps_it(world):
+    resources = through(subnet=ref("subnet")) | PORTS
+    stack = world.create(hot(resources))
+    wider = neutron("Subnet", network=ref("net"), cidr="10.9.0.0/23")
+
+    stack.update(hot(resources | {"subnet": wider}), expect="UPDATE_FAILED")
+
     assert router_addresses(world, stack) == ["10.9.0.1"]
-    assert stack.id_of("nic") == port
-    assert [subnet["cidr"] for subnet in stack.attribute("nic", "subnets")] == ["10.9.0.0/23"]
+    with world.recording() as writes:
+        stack.update(hot(resources))
+    assert writes == []
 
 
 def test_a_gateway_resource_becomes_the_routers_own_property(world):

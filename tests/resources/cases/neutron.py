@@ -7,7 +7,7 @@ ROUTE = {"destination": "10.50.0.0/16", "nexthop": "10.9.0.9"}
 
 
 def has_routes(cloud, record):
-    reply = cloud.api("network").read(f"/routers/{record.physical_id}")
+    reply = cloud.api("network").read(f"/routers/{record.properties['router']}")
     return bool(reply and reply["router"]["routes"])
 
 

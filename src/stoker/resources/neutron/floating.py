@@ -139,6 +139,9 @@ class FloatingIPAssociation(LinkType):
 
     def read(self, cloud: Cloud, recorded: Object) -> Json | None:
         """It exists only while the address leads to its port, so it never undoes a newer one."""
+        if recorded.released:  # it leads nowhere for now, and may take its address back
+            reply = cloud.api("network").read(_url(recorded.properties["floatingip_id"]))
+            return reply["floatingip"] if reply else None
         return next(iter(self._in_force(cloud, recorded)), None)
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
@@ -148,7 +151,7 @@ class FloatingIPAssociation(LinkType):
         found = {}
         for item in recorded:
             address = addresses.get(item.properties.get("floatingip_id"))
-            if address and satisfies(address, _target(item.properties)):
+            if address and not item.data and satisfies(address, _target(item.properties)):
                 found[str(item.physical_id)] = address
         return found
 
@@ -169,14 +172,30 @@ class FloatingIPAssociation(LinkType):
         yield from ()
 
     def delete(self, context: Context) -> Steps:
-        for address in self._in_force(context.cloud, context.object):
-            _point(context, address["id"], {})
+        self._undo(context, context.object)
+        if context.object.released:
+            yield self.let_go()
+
+    def release(self, context: Context, holding: str) -> Steps:
+        self._undo(context, replace(context.object, released=context.object.released - {holding}))
         yield from ()
 
+    def regain(self, context: Context, holding: str) -> Steps:
+        recorded = context.object
+        if not satisfies(context.seen, _target(recorded.properties)):
+            _point(context, recorded.properties["floatingip_id"], _target(recorded.properties))
+        yield from ()
+
+    def _undo(self, context: Context, recorded: Object) -> None:
+        for address in self._in_force(context.cloud, recorded):
+            _point(context, address["id"], {})
+
     def _in_force(self, cloud: Cloud, recorded: Object) -> list[Json]:
-        """The floating addresses that lead where this association has ever asked."""
+        """The floating addresses that lead where it has asked, and that it has not handed over."""
         found = {}
-        for version in filter(None, (recorded.properties, *recorded.attempts)):
+        for version in (recorded.properties, *recorded.attempts):
+            if not version or recorded.released.intersection(self.wants(version)):
+                continue
             reply = cloud.api("network").read(_url(version["floatingip_id"]))
             if reply and satisfies(reply["floatingip"], _target(version)):
                 found[version["floatingip_id"]] = reply["floatingip"]

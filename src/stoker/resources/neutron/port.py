@@ -1,9 +1,11 @@
 """OS::Neutron::Port."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 from stoker.cloud.api import segment
+from stoker.cloud.errors import Absent
 from stoker.model.context import Context
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
@@ -186,9 +188,17 @@ class Port(NeutronType):
             fields |= _default_security(context, changed, wanted)
         return fields
 
+    def delete(self, context: Context) -> Steps:
+        if context.object.released and _is_a_routers(context.seen):
+            # It makes way for its successor while its interface is still there. Both go as one.
+            url = f"/routers/{segment(context.seen['device_id'])}/remove_router_interface"
+            with suppress(Absent):
+                self.api(context).put(url, {"port_id": context.id})
+        yield from super().delete(context)
+
     def release(self, context: Context, holding: str) -> Steps | None:
         # Neutron lets a user change neither a MAC address nor the address of a router's port.
-        if holding.startswith("mac/") or context.seen["device_owner"].startswith(ROUTER_OWNERS):
+        if holding.startswith("mac/") or _is_a_routers(context.seen):
             return None
         address = keys.last_part(holding)
         kept = [entry for entry in context.seen["fixed_ips"] if entry["ip_address"] != address]
@@ -204,6 +214,10 @@ class Port(NeutronType):
         if fixed_ips != context.seen["fixed_ips"]:
             self.send_update(context, {"fixed_ips": fixed_ips})
         yield from ()
+
+
+def _is_a_routers(port: Json) -> bool:
+    return str(port.get("device_owner")).startswith(ROUTER_OWNERS)
 
 
 def _spelled_as_neutron(values: Any) -> Any:

@@ -10,7 +10,7 @@ from stoker.hot.unknown import UNKNOWN
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
-from stoker.model.steps import Steps, Wait
+from stoker.model.steps import Steps
 from stoker.model.types import Created
 from stoker.resources.neutron import agents, declare, keys
 from stoker.resources.neutron.base import NeutronType, neutron
@@ -167,16 +167,16 @@ class RouterInterface(LinkType):
 
     def wants(self, properties: Json) -> Collection[str]:
         router, subnet = properties.get("router"), properties.get("subnet")
-        return (
-            keys.holding("gateway", subnet)
-            | keys.holding("interface", router, subnet)
-            | keys.holding("port", properties.get("port"))
-        )
+        if subnet:
+            return keys.holding("gateway", subnet) | keys.holding("interface", router, subnet)
+        # A router takes one port on each subnet, and which subnet this port is on cannot be told.
+        return keys.holding("port", properties.get("port")) | keys.holding("interfaces", router)
 
     def holds(self, recorded: Object) -> Collection[str]:
-        port, found = recorded.seen, set(super().holds(recorded))
+        port, router = recorded.seen, recorded.properties.get("router")
+        found = keys.holding("interfaces", router).union(super().holds(recorded))
         for entry in port.get("fixed_ips", ()):
-            found |= keys.holding("interface", port["device_id"], entry["subnet_id"])
+            found |= keys.holding("interface", router, entry["subnet_id"])
         if "subnet" in recorded.properties:  # otherwise the addresses are the given port's
             found |= keys.addresses(port.get("network_id"), port.get("fixed_ips"))
         return found
@@ -205,9 +205,6 @@ class RouterInterface(LinkType):
         router, field, value = _ends(link_id)
         neutron(context).put(f"{router_url(router)}/add_router_interface", {field: value})
         return Created(link_id)
-
-    def settle(self, context: Context) -> Steps:
-        yield Wait("the router's port", lambda port: port)
 
     def delete(self, context: Context) -> Steps:
         router, field, value = _ends(context.id)

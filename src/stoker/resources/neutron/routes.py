@@ -39,6 +39,10 @@ def _listed(routes: Iterable[Route]) -> list[Json]:
     return [{"destination": cidr, "nexthop": hop} for cidr, hop in sorted(routes)]
 
 
+def _router_of(recorded: Object) -> str:
+    return (recorded.physical_id or "").partition(":")[0]
+
+
 def _route_of(holding: str) -> Route:
     """Of "route/ROUTER/ADDRESS/PREFIX/HOP"."""
     cidr, _, hop = holding.split("/", 2)[2].rpartition("/")
@@ -69,9 +73,8 @@ class RoutesType(LinkType):
         return Created(self.link_id(context), {"routes": _listed(wanted)})
 
     def delete(self, context: Context) -> Steps:
-        held = self._ever_wanted(context.object) - self._given_up(context.object)
         with suppress(Absent):
-            self.change(context, "remove", held)
+            self.change(context, "remove", self.held(context.object))
         yield self.let_go()
 
     def change(self, context: Context, verb: str, routes: set[Route]) -> None:
@@ -81,12 +84,9 @@ class RoutesType(LinkType):
                 f"{url}/{verb}_extraroutes", {"router": {"routes": _listed(routes)}}
             )
 
-    def _ever_wanted(self, recorded: Object) -> set[Route]:
+    def held(self, recorded: Object) -> set[Route]:
         versions = (recorded.properties, *recorded.attempts)
         return {route for version in versions for route in self.routes(version)}
-
-    def _given_up(self, recorded: Object) -> set[Route]:
-        return set(map(_route_of, recorded.released))
 
 
 class ExtraRouteSet(RoutesType):
@@ -104,16 +104,22 @@ class ExtraRouteSet(RoutesType):
         return _parsed(properties.get("routes"))
 
     def link_id(self, context: Context) -> str:
-        return str(context.properties["router"])
+        return f"{context.properties['router']}:{context.object.id}"
+
+    def reference(self, context: Context) -> str:
+        return _router_of(context.object) or context.object.resource
+
+    def held(self, recorded: Object) -> set[Route]:
+        return super().held(recorded) - set(map(_route_of, recorded.released))
 
     def read(self, cloud: Cloud, recorded: Object) -> Json | None:
         """It lasts as long as its router. Routes that have been removed count as detached."""
-        router = read_router(cloud, str(recorded.physical_id))
-        present = self._ever_wanted(recorded) & _parsed(router.get("routes"))
+        router = read_router(cloud, _router_of(recorded))
+        present = self.held(recorded) & _parsed(router.get("routes"))
         return {"routes": _listed(present)} if router else None
 
     def find(self, context: Context) -> Sequence[str]:
-        present = _parsed(read_router(context.cloud, self.link_id(context)).get("routes"))
+        present = _parsed(read_router(context.cloud, context.properties["router"]).get("routes"))
         wanted = self.routes(context.properties)
         return [self.link_id(context)] if wanted and wanted <= present else []
 
@@ -122,7 +128,7 @@ class ExtraRouteSet(RoutesType):
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:
         wanted, present = self.routes(context.properties), self.routes(context.seen)
-        self.change(context, "remove", present - wanted - self._given_up(context.object))
+        self.change(context, "remove", present - wanted)
         self.change(context, "add", wanted - present)
         yield from ()
 
@@ -155,7 +161,7 @@ class ExtraRoute(RoutesType):
         return "{router_id}:{destination}:{nexthop}".format_map(context.properties)
 
     def read(self, cloud: Cloud, recorded: Object) -> Json | None:
-        router = read_router(cloud, str(recorded.physical_id).partition(":")[0])
+        router = read_router(cloud, _router_of(recorded))
         wanted = self.routes(recorded.properties)
         present = router and wanted <= _parsed(router["routes"])
         return {"routes": _listed(wanted)} if present else None
