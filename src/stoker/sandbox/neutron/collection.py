@@ -78,11 +78,11 @@ class Collection:
     def create(self, given: Record) -> Record:
         values = self._parse(given, "create")
         tenant_id = values.pop("tenant_id", self.caller.project_id)
-        project_id: str = values.setdefault("project_id", tenant_id)
+        values.setdefault("project_id", tenant_id)
         if not self.caller.owns(values):
             reason = "other than the authenticated project in request requires admin privileges"
             raise ApiError(400, f"Specifying 'project_id' or 'tenant_id' {reason}")
-        self.check_quota(project_id, 1)
+        self.check_quota(values["project_id"], 1)
         return self.build(self.stamped(values))
 
     def update(self, id: str, given: Record) -> Record:
