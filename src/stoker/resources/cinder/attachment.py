@@ -1,6 +1,5 @@
 """OS::Cinder::VolumeAttachment."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from stoker.hot.unknown import is_known
@@ -51,7 +50,7 @@ class AttachmentBase(ResourceType):
         return holdings
 
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
-        volume = read_volume(cloud, str(recorded.physical_id))
+        volume = read_volume(cloud, _volume_id(recorded))
         if volume is None:
             return None
         if seen := self._finished(volume, recorded):
@@ -61,27 +60,29 @@ class AttachmentBase(ResourceType):
         return _seen(volume, server, begun.get("device"), attached=False) if begun else None
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
-        counts = Counter(item.physical_id for item in recorded)
-        lone = {str(item.physical_id): item for item in recorded if counts[item.physical_id] == 1}
-        volumes = list_volumes(cloud, list(lone.values()))
-        found = {key: self._finished(volume, lone[key]) for key, volume in volumes.items()}
-        return {key: seen for key, seen in found.items() if seen}
+        volumes = list_volumes(cloud, set(map(_volume_id, recorded)))
+        listed = ((item, volumes.get(_volume_id(item))) for item in recorded)
+        found = ((item, volume and self._finished(volume, item)) for item, volume in listed)
+        return {str(item.physical_id): seen for item, seen in found if seen}
 
     def find(self, context: Context) -> Sequence[str]:
         server, volume = self._ends(context.properties)
-        return [volume] if read_attachment(context.cloud, server, volume) else []
+        return [f"{server}:{volume}"] if read_attachment(context.cloud, server, volume) else []
 
     def create(self, context: Context) -> Created:
         server, volume = self._ends(context.properties)
         device = context.properties.get(self.device_property)
         send_attach(context.cloud, server, volume, {"device": device})
-        return Created(volume)
+        return Created(f"{server}:{volume}")
 
     def settle(self, context: Context) -> Steps:
         yield Wait("the volume to be attached", lambda seen: seen["attached"])
 
     def delete(self, context: Context) -> Steps:
         return detach_volume(context.cloud, *self._ends(context.object.properties))
+
+    def reference(self, context: Context) -> str:
+        return _volume_id(context.object)
 
     def _ends(self, properties: Json) -> tuple[str, str]:
         return properties[self.server_property], properties[self.volume_property]
@@ -105,6 +106,11 @@ class VolumeAttachment(AttachmentBase):
             "The device to ask for, such as /dev/vdb. The hypervisor may pick another.", update=True
         ),
     }
+
+
+def _volume_id(recorded: Object) -> str:
+    """Servers can share a volume, so the id is SERVER:VOLUME. One from Heat has no server."""
+    return str(recorded.physical_id).rpartition(":")[2]
 
 
 def _seen(volume: Json, server: str, device: str | None, *, attached: bool) -> Json:

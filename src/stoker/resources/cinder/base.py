@@ -1,6 +1,6 @@
 """The life of a volume, whichever template type describes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from stoker.cloud.api import segment
 from stoker.model.context import Cloud, Context
@@ -35,7 +35,7 @@ class VolumeBase(RestType):
     broken_states = ("error", "deleting", "error_deleting")
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
-        return list_volumes(cloud, recorded)
+        return list_volumes(cloud, {str(item.physical_id) for item in recorded})
 
     def failure(self, context: Context, what: str) -> Failure:
         """With Cinder's reason, which a volume's own record never gives."""
@@ -75,7 +75,6 @@ class VolumeBase(RestType):
         return seen["status"] not in self.busy_states
 
 
-def list_volumes(cloud: Cloud, recorded: Sequence[Object]) -> dict[str, Json]:
-    ids = {item.physical_id for item in recorded}
+def list_volumes(cloud: Cloud, ids: Collection[str]) -> dict[str, Json]:
     listed = cloud.api("block-storage").list("/volumes/detail", "volumes") if len(ids) > FEW else ()
     return {volume["id"]: volume for volume in listed if volume["id"] in ids}

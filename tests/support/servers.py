@@ -1,0 +1,43 @@
+"""Pieces of templates for tests of servers and volumes, and ways to see what became of them."""
+
+import time
+import uuid
+
+
+def nova(kind, **properties):
+    return {"type": f"OS::Nova::{kind}", "properties": properties}
+
+
+def cinder(kind, **properties):
+    return {"type": f"OS::Cinder::{kind}", "properties": properties}
+
+
+def node(*interfaces, **properties):
+    """A server with these interfaces, or with none."""
+    given = list(interfaces) or [{"allocate_network": "none"}]
+    return nova(
+        "Server", **{"image": "cirros", "flavor": "m1.nano", "networks": given, **properties}
+    )
+
+
+def unique(stem):
+    return f"{stem}-{uuid.uuid4().hex[:8]}"
+
+
+def server_of(world, server_id):
+    reply = world.cloud.api("compute").read(f"/servers/{server_id}")
+    return reply and reply["server"]
+
+
+def wiring(world, server_id):
+    """The server's ports by id, each with its addresses."""
+    ports = world.cloud.api("network").list("/ports", "ports", params={"device_id": server_id})
+    return {port["id"]: [item["ip_address"] for item in port["fixed_ips"]] for port in ports}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the cloud never got there"
+        time.sleep(0.05)
+    return result
