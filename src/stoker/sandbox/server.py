@@ -14,6 +14,8 @@ from stoker.sandbox.controls import Controls
 from stoker.sandbox.faults import Call, Fault
 from stoker.sandbox.gateway import CONTROL
 from stoker.sandbox.glance import GLANCE
+from stoker.sandbox.guest_link import Link
+from stoker.sandbox.guests import Guests
 from stoker.sandbox.keystone.api import KEYSTONE
 from stoker.sandbox.keystone.directory import ACCOUNTS, PASSWORD
 from stoker.sandbox.listener import HOST, Listener, bind
@@ -35,6 +37,7 @@ class Sandbox(Controls):
         self.state_dir = state_dir
         self._port = port
         self._listener: Listener | None = None
+        self._guests: Guests | None = None
         self._gateway.services[CONTROL] = control_service(self)
         self.set_orchestration_url(orchestration_url)
 
@@ -74,6 +77,7 @@ class Sandbox(Controls):
         return self
 
     def stop(self) -> None:
+        self.stop_guests()
         if self._listener:
             self._listener.stop()
             self._listener = None
@@ -92,6 +96,17 @@ class Sandbox(Controls):
     def on_server_active(self, listener: Callable[[BootedServer], None]) -> None:
         """Calls it after each build and rebuild, on the sandbox's thread: it must not block."""
         self._cloud.boot_listeners.append(listener)
+
+    def start_guests(self, local_url: str, public_url: str | None = None) -> None:
+        """Have servers answer deployments and wait conditions, at a Stoker on loopback."""
+        self.stop_guests()
+        self._guests = Guests(self._cloud, Link(local_url, public_url or local_url))
+        self._guests.start()
+
+    def stop_guests(self) -> None:
+        if self._guests:
+            self._guests.stop()
+            self._guests = None
 
     def _profile(self, name: str) -> dict[str, Any]:
         account = ACCOUNTS[name]

@@ -8,7 +8,7 @@ from stoker.model.steps import Failure
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 STDERR_SHOWN = 400  # characters
-SHORTEST_SECRET = 4
+CREDENTIALS = ("deploy_signal_id", "deploy_password")
 
 
 def check_answer(body: Any) -> None:
@@ -36,12 +36,13 @@ def answered(deployment: Deployment, config: Config, body: Any, now: float) -> D
 
 
 def failure_of(deployment: Deployment, config: Config | None) -> Failure:
-    """A script that traces its commands prints its inputs, so their values are masked."""
     stderr = str((deployment.output_values or {}).get("deploy_stderr") or "").strip()
-    for item in sorted(config.inputs if config else (), key=lambda item: -len(str(item))):
-        value, name = item.get("value"), item["name"]
-        private = name in ("deploy_signal_id", "deploy_password") or not name.startswith("deploy_")
-        if private and isinstance(value, str) and len(value) >= SHORTEST_SECRET:
-            stderr = stderr.replace(value, f"${name}")
-    ending = f". Its stderr ends: {stderr[-STDERR_SHOWN:]}" if stderr else ""
+    for item in config.inputs if config else ():
+        if item["name"] in CREDENTIALS and item.get("value"):  # a traced script prints its inputs
+            stderr = stderr.replace(str(item["value"]), f"${item['name']}")
+    if len(stderr) > STDERR_SHOWN:
+        # A secret that was cut in two would no longer be recognised, and so not be masked.
+        tail = stderr[-STDERR_SHOWN:]
+        stderr = "..." + tail.partition("\n" if "\n" in tail else " ")[2]
+    ending = f". Its stderr ends: {stderr}" if stderr else ""
     return Failure(f"Deployment to server failed: {deployment.reason}{ending}")

@@ -13,7 +13,7 @@ from typing import Any
 from stoker.cloud.api import segment
 from stoker.hot.problems import did_you_mean
 from stoker.hot.scope import select
-from stoker.hot.unknown import is_known
+from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Context
 from stoker.model.records import Config, Deployment, Json, Signal, Status, new_id
 from stoker.model.schema import Attribute, List, Map, Schema, String
@@ -89,6 +89,23 @@ class SoftwareDeployment(ResourceType):
         server = properties.get("server")
         deletes = is_known(properties.get("actions")) and "DELETE" in properties.get("actions", ())
         return server if deletes and isinstance(server, str) else None
+
+    def outgrown(self, context: Context, wanted: Json) -> Json:
+        """The inputs marked replace_on_change whose values differ from those of the last run."""
+        deployment = wanted != context.properties and _record(context)
+        if not deployment or not (last := context.library.config(deployment.config_id)):
+            return {}
+        config_id, values = wanted.get("config", ""), wanted.get("input_values", {})
+        source = last if config_id is UNKNOWN else context.library.config(config_id)
+        before = {item["name"]: item.get("value") for item in last.inputs}
+        after = {
+            item["name"]: values
+            if values is UNKNOWN
+            else values.get(item["name"], item.get("default"))
+            for item in (source.inputs if source else ())
+            if item.get("replace_on_change") and item["name"] in before
+        }
+        return {f"input {name}": value for name, value in after.items() if value != before[name]}
 
     def content(self, context: Context, source: Config | None, inputs: list[Json]) -> Any:
         return (source and source.config) or ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from stoker.model.context import Context
 from stoker.model.credentials import DOMAIN, Credential, login, plain_signal_url, signed_url
-from stoker.model.records import Json, Signal
+from stoker.model.records import Json, Object, Signal
 from stoker.model.schema import Attribute, String
 from stoker.model.steps import Ask, Failure, Receipt, Remember, SetMetadata, Steps
 from stoker.model.types import ResourceType
@@ -56,6 +56,12 @@ class Handle(ResourceType):
 
     def calls_back(self, properties: Json) -> bool:
         return True
+
+    def secrets(self, recorded: Object) -> Iterator[str]:
+        addresses = recorded.data.get("addresses", {})
+        signal = addresses.get("signal") or {}
+        yield from (recorded.data.get("url", ""), addresses.get("token", ""))
+        yield signal.get("password") or signal.get("alarm_url", "")
 
     def check_signal(self, context: Context, body: Any) -> None:
         read_signal(body, 1, self.spelling)
@@ -222,6 +228,9 @@ class SwiftHandle(ResourceType):
     def delete(self, context: Context) -> Steps:
         if context.data.get("in_swift"):
             yield Ask(mailbox_of(context).remove)
+
+    def secrets(self, recorded: Object) -> Iterator[str]:
+        yield recorded.data.get("url", "")
 
     def reference(self, context: Context) -> Any:
         return context.data.get("url") or context.object.resource

@@ -9,6 +9,7 @@ from stoker.cloud.errors import Absent
 from stoker.hot.constraints import Length
 from stoker.hot.scope import select
 from stoker.model.context import Cloud, Context
+from stoker.model.credentials import Credential
 from stoker.model.records import Config, Json, Object
 from stoker.model.schema import Attribute, Map, Schema, String
 from stoker.model.software import show_offer
@@ -71,6 +72,16 @@ class GuestHost(ResourceType):
 
     def polls_deployments(self, properties: Json) -> bool:
         return runs_agents(properties)
+
+    def mirrors_metadata(self, properties: Json) -> bool:
+        return polls_swift(properties)
+
+    def secrets(self, recorded: Object) -> Iterator[str]:
+        yield from super().secrets(recorded)
+        if runs_agents(recorded.properties):
+            credential = Credential.of(recorded)
+            yield from (credential.password, credential.secret_key)
+            yield recorded.data.get("polled_url", "")
 
     def shown_metadata(self, context: Context) -> Json:
         return guest_metadata(context)
