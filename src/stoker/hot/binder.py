@@ -1,6 +1,5 @@
 """Builds the definitions of resources and outputs, and finds what each refers to."""
 
-from contextlib import suppress
 from typing import Any
 
 from stoker.hot.compiler import Compiler
@@ -10,7 +9,8 @@ from stoker.hot.definitions import (
     OutputDefinition,
     ResourceDefinition,
 )
-from stoker.hot.expressions import TAKEN_BRANCH, Bindings, Call, Expression
+from stoker.hot.environment import Environment
+from stoker.hot.expressions import Bindings, Call, Expression
 from stoker.hot.functions import cfn, references
 from stoker.hot.functions.arguments import expect
 from stoker.hot.graph import find_cycle
@@ -29,12 +29,14 @@ class Binder:
     def __init__(
         self,
         template: Template,
+        environment: Environment,
         bindings: Bindings,
         compiler: Compiler,
         report: Report,
         values_required: bool,
     ) -> None:
         self._template = template
+        self._environment = environment
         self._version = template.dialect
         self._bindings = bindings
         self._compiler = compiler
@@ -106,7 +108,12 @@ class Binder:
             self._report.error((*path, "depends_on"), message, "InvalidExternalResourceDependency")
         referred: dict[str, dict[Call, str]] = {key: {} for key in _MAP_FIELDS}
         if not external_id:
-            referred = {key: self._inspect(calls[key], doubtful=truth is UNKNOWN) for key in calls}
+            unread = self._is_placeholder(type_name, name)
+            for key in _MAP_FIELDS:
+                referred[key] = self._inspect(calls[key], doubtful=truth is UNKNOWN, unread=unread)
+                if isinstance(maps[key].tree, Call) and key != "metadata" and not unread:
+                    message = "A function cannot give this whole map. Use one for each value."
+                    self._report.error(maps[key].path, message)
         return ResourceDefinition(
             name=name,
             type=type_name,
@@ -116,7 +123,7 @@ class Binder:
             deletion_policy="Retain" if may_be_external or policy is UNKNOWN else policy,
             external_id=UNKNOWN.value if external_id is UNKNOWN else external_id,
             requires=requires.union(referred["properties"].values(), referred["metadata"].values()),
-            property_references=self._by_property(maps["properties"], referred["properties"]),
+            property_references=_by_property(maps["properties"], referred["properties"]),
             has_dynamic_metadata=bool(referred["metadata"])
             or any(call.name.lower().endswith("facade") for call in calls["metadata"]),
             description=str(body.get(spell("description")) or ""),
@@ -124,6 +131,14 @@ class Binder:
             raw=body,
             template=self._template,
         )
+
+    def _is_placeholder(self, type_name: str, name: str) -> bool:
+        """Heat's validation route checks these as it does any other resource."""
+        try:
+            resolved = self._environment.resolve_type(type_name, name)
+        except TemplateError:
+            return False  # reported by whoever looks the type up
+        return self._values_required and resolved == "OS::Heat::None"
 
     def _check_name(self, path: tuple[str, str]) -> None:
         if "/" in path[1]:
@@ -177,14 +192,20 @@ class Binder:
         return frozenset(needed)
 
     def _inspect(
-        self, calls: list[Call], *, in_output: bool = False, doubtful: bool = False
+        self,
+        calls: list[Call],
+        *,
+        in_output: bool = False,
+        doubtful: bool = False,
+        unread: bool = False,
     ) -> dict[Call, str]:
         """Checks calls that are in use, and gives the resource that each refers to.
 
-        What Heat lets pass until the value is read is only a warning here. So is a bad reference
-        from a `doubtful` resource, which may turn out not to exist.
+        What Heat lets pass until the value is read is only a warning here, and nothing reads the
+        properties of an `unread` resource. A `doubtful` one may turn out not to exist, so its bad
+        references are warnings too.
         """
-        self._compiler.validate(calls)
+        self._compiler.validate(calls, warning=unread)
         referred = {}
         for call in calls:
             if call.function is references.GET_RESOURCE:
@@ -193,9 +214,10 @@ class Binder:
             elif any(call.function is reader for reader in references.ATTRIBUTE_READERS):
                 with self._report.catching(call.path, warning=doubtful):
                     referred[call] = self._resource_name(call.arguments[0], call, False)
-                    self._note_attribute(referred[call], call, in_output)
+                    if not unread:
+                        self._note_attribute(referred[call], call, in_output)
             elif any(call.function is lookup for lookup in _LOOKUPS):
-                lenient = in_output or doubtful or not self._values_required
+                lenient = in_output or doubtful or unread or not self._values_required
                 self._try_lookup(call, warning=lenient)
         return {call: name for call, name in referred.items() if name is not UNKNOWN}
 
@@ -232,21 +254,10 @@ class Binder:
             with self._report.catching(call.path, warning=warning):
                 call.function.apply(name, self._compiler.evaluation())
 
-    def _by_property(
-        self, properties: Expression, referred: dict[Call, str]
-    ) -> dict[str, frozenset[str]]:
-        if not referred:
-            return {}
-        tree, depth = properties.tree, len(properties.path)
-        while isinstance(tree, Call) and tree.function is TAKEN_BRANCH:
-            tree, depth = tree.arguments, depth + 2  # past "if" and the branch's index
-        found: dict[str, set[str]] = {}
-        if isinstance(tree, dict):
-            for call, resource in referred.items():
-                found.setdefault(str(call.path[depth]), set()).add(resource)
-        else:  # a function builds the whole map, so any property may hold any reference
-            with suppress(TemplateError):
-                built = self._compiler.evaluation().resolve(tree)
-                if isinstance(built, dict):
-                    found = {key: set(referred.values()) for key in built}
-        return {key: frozenset(names) for key, names in found.items()}
+
+def _by_property(properties: Expression, referred: dict[Call, str]) -> dict[str, frozenset[str]]:
+    found: dict[str, set[str]] = {}
+    if isinstance(properties.tree, dict):
+        for call, resource in referred.items():
+            found.setdefault(str(call.path[len(properties.path)]), set()).add(resource)
+    return {name: frozenset(resources) for name, resources in found.items()}

@@ -110,7 +110,7 @@ def bind(
                 report.add([replace(problem, warning=skip_undecided)])
 
     compiler = Compiler(template, bindings, report, on_undecided)
-    binder = Binder(template, bindings, compiler, report, values_required)
+    binder = Binder(template, environment, bindings, compiler, report, values_required)
     resources, outputs = binder.resources(), binder.outputs()
     secrets = frozenset(values.secrets)
     return Blueprint(

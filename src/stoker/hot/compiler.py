@@ -81,10 +81,10 @@ class Compiler:
     def evaluation(self) -> Evaluation:
         return Evaluation(self._bindings, UnknownScope(), self._truth)
 
-    def validate(self, calls: list[Call]) -> None:
+    def validate(self, calls: list[Call], warning: bool = False) -> None:
         for call in calls:
             if call.function.validate:
-                with self._report.catching(call.path):
+                with self._report.catching(call.path, warning=warning):
                     call.function.validate(call.arguments, self._bindings.runner)
 
     def _function(self, name: str, in_condition: bool) -> Function | None:

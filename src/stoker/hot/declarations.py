@@ -60,7 +60,9 @@ def read_parameter(name: str, body: Any, version: Version, report: Report) -> Pa
             if type_name and type_name not in _RULES[rule]:
                 raise ValueError(f"The {rule} constraint is invalid for type {type_name}.")
             constraints += [constraint] if type_name else []
-    tags = body.get("tags")
+    tags = body.get("tags", [])
+    if not isinstance(tags, list):
+        report.error((*path, "tags"), "The tags must be a list.", BAD_SCHEMA)
     return Parameter(
         name,
         type_name or "string",
@@ -69,7 +71,7 @@ def read_parameter(name: str, body: Any, version: Version, report: Report) -> Pa
         immutable=bool(body.get("immutable")),
         label=body.get(version.spell("label")) or name,
         description=body.get(version.spell("description")) or "",
-        tags=tuple(tags) if isinstance(tags, list) else (tags,) if tags else (),
+        tags=tuple(tags) if isinstance(tags, list) else (),
         constraints=tuple(constraints),
         place=place,
     )

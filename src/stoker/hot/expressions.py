@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from stoker.hot import limits
 from stoker.hot.loading import Document, Path
-from stoker.hot.problems import Place, Problem, TemplateError
+from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
 from stoker.hot.scope import Runner, Scope
 from stoker.hot.unknown import UNKNOWN
 
@@ -60,6 +60,13 @@ class Bindings:
     zones: Callable[[], Sequence[str]]
     resources: Collection[str] = ()
     switched_off: Collection[str] = ()
+    _hints: dict[str, str] = field(default_factory=dict)
+
+    def resource_hint(self, name: str) -> str:
+        """Only the first mistakes get one: each search reads every name in the template."""
+        if name not in self._hints and len(self._hints) < limits.NAME_HINTS:
+            self._hints[name] = did_you_mean(name, self.resources)
+        return self._hints.get(name, "")
 
 
 @dataclass(slots=True)

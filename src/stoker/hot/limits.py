@@ -7,6 +7,7 @@ DOCUMENT_NODES = 1_000_000  # keys, values and collections, also once aliases ar
 NESTING_DEPTH = 100
 NUMBER_DIGITS = 1000
 REGISTRY_STEPS = 200
+NAME_HINTS = 25  # misspelt resources in one template for which the nearest name is sought
 FUNCTION_OUTPUT_BYTES = 32 * 2**20  # all that the functions of one expression produce
 BYTES_PER_NODE = 64  # what a value counts for in function output, besides its text
 

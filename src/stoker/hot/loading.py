@@ -98,19 +98,15 @@ def _as_key(key: Any) -> str:
 
 
 class _Bounded:
-    """Stops a composer early, through the hooks that it calls around each node."""
+    """Stops a composer before it overflows the stack, through its hooks around each node."""
 
     file_name = ""
     _depth = 0
-    _nodes = 0
 
     def descend_resolver(self, current_node: Any, current_index: Any) -> None:
         self._depth += 1
-        self._nodes += 1
         if self._depth > limits.NESTING_DEPTH:
             raise _too_deep(Place(self.file_name, current_node.start_mark.line + 1))
-        if self._nodes > limits.DOCUMENT_NODES:
-            raise _too_many_values(Place(self.file_name))
 
     def ascend_resolver(self) -> None:
         self._depth -= 1
@@ -127,6 +123,7 @@ class _SlowLoader(_Bounded, yaml.SafeLoader):
 def _read_yaml(text: str, name: str) -> Document:
     try:
         try:
+            _check_node_count(text, name)
             return _Reader(_FastLoader(text), name).read()
         except yaml.YAMLError:
             if len(text) > _SLOW_PARSER_BYTES:
@@ -144,6 +141,14 @@ def _read_yaml(text: str, name: str) -> Document:
     except (ValueError, OverflowError):
         line, cause = None, "it holds a character that is not Unicode"
     raise TemplateError(Problem(f"This is not valid YAML: {cause}.", Place(name, line)))
+
+
+def _check_node_count(text: str, name: str) -> None:
+    """Counting the parser's events, about one for each node, is far quicker than building nodes."""
+    if len(text) > limits.DOCUMENT_NODES:
+        events = yaml.CSafeLoader(text).raw_parse()
+        if events > limits.DOCUMENT_NODES:
+            raise _too_many_values(Place(name))
 
 
 @dataclass(slots=True)

@@ -18,7 +18,7 @@ def check_resource_name(name: Any, bindings: Bindings) -> None:
     if name in bindings.switched_off:
         cause = "that resource's condition is false."
     else:
-        cause = "there is no such resource." + did_you_mean(name, bindings.resources)
+        cause = "there is no such resource." + bindings.resource_hint(name)
     raise bad_reference(name, cause)
 
 
