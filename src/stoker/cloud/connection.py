@@ -45,6 +45,7 @@ class Connection:
         self.session = session or _new_session(settings)
         self.region: str | None = region or settings.get_region_name() or None
         self._apis: dict[str, ServiceApi] = {}
+        self._extensions: set[str] = set()
         self._lock = threading.Lock()
 
     @property
@@ -66,6 +67,13 @@ class Connection:
         if self.settings.get_endpoint(service):
             return True
         return bool(self.access.service_catalog.get_urls(**self._where(service)))
+
+    def has_extension(self, alias: str) -> bool:
+        """Of Neutron. Only a yes is kept, as an operator may add one."""
+        if alias not in self._extensions:
+            listed = self.api("network").list("/extensions", "extensions")
+            self._extensions = {extension["alias"] for extension in listed}
+        return alias in self._extensions
 
     def look_up(self, kind: str, name: str) -> str:
         return names.look_up(self, kind, name)

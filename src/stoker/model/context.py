@@ -46,6 +46,7 @@ class Cloud(Protocol):
 
     def api(self, service: str) -> Api: ...
     def offers(self, service: str) -> bool: ...
+    def has_extension(self, alias: str) -> bool: ...
 
     def look_up(self, kind: str, name: str) -> str:
         """The id that a name or an id stands for. `kind` is a custom constraint's name."""
@@ -70,7 +71,9 @@ class Member:
 
     name: str
     exists: bool  # its create has finished
+    started: bool
     failed: bool
+    leaving: bool  # its deletion has begun
     missing: bool  # it, or something within it, has vanished from the cloud
 
 
@@ -83,6 +86,9 @@ class StackFacts(Protocol):
     @property
     def fingerprint(self) -> str:
         """Changes with the files and the environment that its nested stacks inherit."""
+
+    def resource_names(self) -> Sequence[str]:
+        """Those that its template asks for, in order."""
 
     def members(self) -> Mapping[str, Member]: ...
     def reference(self, resource: str) -> Any: ...

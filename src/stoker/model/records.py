@@ -68,6 +68,7 @@ class Operation:
     direct: bool = True  # asked of this stack itself, and not driven by its parent
     open: bool = True  # work remains, which can outlast a FAILED status
     roll_back: bool = False  # if it fails
+    cancelled: bool = False
     undoes: str | None = None  # the cause that this rolls back
     converge: bool = False  # also revert what was changed by hand
     abandon: bool = False  # a delete that leaves the cloud alone
@@ -127,8 +128,8 @@ class Resource:
     requires: tuple[str, ...] = ()
     metadata: Json = field(default_factory=dict, repr=False)
     hook: str | None = None  # the hook that it is paused at
-    hooks_cleared: tuple[str, ...] = ()  # "OPERATION-ID/HOOK", so that none pauses twice
-    finished: str | None = None  # the id of the last operation that was done with it
+    hooks_cleared: tuple[str, ...] = ()  # "CAUSE/HOOK", so that none pauses one request twice
+    overrides: Json = field(default_factory=dict)  # properties that a sibling keeps up to date
     created_at: float
     updated_at: float | None = None
 
@@ -187,7 +188,6 @@ class Event:
     action: Action
     status: Status
     reason: str
-    properties: Json | None = field(default=None, repr=False)
     time: float
 
 
@@ -271,5 +271,6 @@ class Snapshot:
     revision_id: str
     status: Status = Status.IN_PROGRESS
     reason: str = ""
+    made: Json = field(default_factory=dict)  # by object id: its type, and the data of its snapshot
     data: Json = field(default_factory=dict, repr=False)  # the stack, in its exported form
     created_at: float

@@ -68,6 +68,8 @@ class Listen:
     on: str | None = None
     deadline: float | None = None
     overdue: Callable[[], str] | None = None
+    # Given the reason, the effects to commit if the wait is given up: on a timeout or a cancel.
+    abandoned: Callable[[str], Sequence["Effect"]] | None = None
 
 
 @dataclass(frozen=True)
@@ -140,8 +142,15 @@ class Inspect:
     """Observe all that is in the nested stack, so that `Member.missing` is up to date."""
 
 
+@dataclass(frozen=True)
+class Foresee:
+    """Returns the names of the nested stack's resources that `child` would change."""
+
+    child: Child
+
+
 Effect = Remember | SetMetadata | Keep | Discard | Note
-Step = Wait | Ask | Pause | Listen | Nest | Inspect | Reapply | Effect
+Step = Wait | Ask | Pause | Listen | Nest | Inspect | Foresee | Reapply | Effect
 Steps = Generator[Step, Any, Any]
 
 

@@ -4,7 +4,7 @@ Types never sleep, retry or touch the store. Methods that are given properties b
 pure, and must bear with UNKNOWN anywhere in them: a plan asks before the values exist.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from stoker.hot.scope import select
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object, Signal
 from stoker.model.schema import Attribute, Schema
-from stoker.model.steps import Child, Failure, Receipt, Steps, nothing
+from stoker.model.steps import Child, Failure, Nest, Receipt, Steps, nothing
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,14 @@ class ResourceType:
 
     name: str = ""
     service: str | None = None  # its type in the catalog; none if no cloud is behind it
+    needs_service: str | None = None  # one that it only asks, having none of its own
+    extension: str | None = None  # of Neutron, if it needs one
     properties: Schema = {}
     attributes: Mapping[str, Attribute] = {}
     update_policy: Schema = {}
     support: str = "SUPPORTED"  # or DEPRECATED, UNSUPPORTED, HIDDEN
     successor: str | None = None  # the type to use instead
-    same_as: str | None = None  # a change to that type, or from it, keeps the object
+    same_as: str | None = None  # it is only another name for that type
     open_ended: bool = False  # takes any property
     admin_only: bool = False
     keeps_data: bool = False  # if it vanishes, it is not made again empty without being asked
@@ -74,19 +76,42 @@ class ResourceType:
         """Whether a guest or an alarm must be able to reach Stoker."""
         return False
 
+    def caution(self) -> str | None:
+        """A warning for whoever uses the type."""
+        if self.support not in ("DEPRECATED", "HIDDEN"):
+            return None
+        return f"{self.name} is deprecated." + (f" Use {self.successor}." if self.successor else "")
+
+    def dead_end(self, name: str, path: Sequence[Any]) -> str | None:
+        """Why this path into an attribute can find nothing, if its type already tells that."""
+        value_type = self.attributes[name].type if name in self.attributes else "any"
+        if value_type == "list" and isinstance(path[0], str):
+            return f'"{name}" is a list, so the key "{path[0]}" finds nothing. Use a number.'
+        if value_type in ("string", "integer", "number", "boolean") and isinstance(path[0], str):
+            return f'"{name}" is a {value_type}, so the key "{path[0]}" finds nothing.'
+        return None
+
     def has_attribute(self, name: str) -> bool:
         return name in self.attributes or name == "show"
 
     # ---------------------------------------------------------------- the plan
 
-    def parts(self, properties: Json) -> Mapping[str, Part]:
+    def parts(self, properties: Json, existing: Mapping[str, Object]) -> Mapping[str, Part]:
         """By a name that stays the same for as long as the part should be kept."""
+        return {}
+
+    def adopted_parts(self, properties: Json, seen: Json) -> Mapping[str, str]:
+        """The physical ids of the parts that an object already has when it is taken over."""
         return {}
 
     def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
         """Those of the changed properties that cannot change in place."""
         schema = self.properties
         return [name for name in changed if name in schema and not schema[name].update]
+
+    def outgrown(self, context: Context, wanted: Json) -> Mapping[str, Any]:
+        """Values outside its properties that cannot change in place but would, by their names."""
+        return {}
 
     def always_replaced(self, properties: Json) -> bool:
         """Whether each of the user's updates replaces it."""
@@ -132,6 +157,10 @@ class ResourceType:
         return ()
 
     # ---------------------------------------------------------------- verbs
+
+    def before_create(self, context: Context) -> Json:
+        """Private data that is on disk before the create is sent. It may read the cloud."""
+        return {}
 
     def create(self, context: Context) -> Created:
         """At most one cloud write, which carries the object's marker or its generated name."""
@@ -200,9 +229,31 @@ class ResourceType:
 
     # ---------------------------------------------------------------- reading
 
+    def secrets(self, recorded: Object) -> Iterable[str]:
+        """Texts that must be masked wherever they turn up."""
+        given = (recorded.properties.get(key) for key, it in self.properties.items() if it.secret)
+        made = (recorded.data.get(key) for key, it in self.attributes.items() if it.secret)
+        return [value for value in (*given, *made) if isinstance(value, str)]
+
+    def shown_metadata(self, context: Context) -> Json:
+        """The resource's metadata as a poll gives it. It evaluates nothing, and calls no cloud."""
+        return context.resource.metadata
+
+    def mirrors_metadata(self, properties: Json) -> bool:
+        """Whether it keeps a copy of its metadata, so that a change to that needs `update`."""
+        return False
+
+    def polls_deployments(self, properties: Json) -> bool:
+        """Whether its metadata lists the deployments that are on offer to it."""
+        return False
+
     def reference(self, context: Context) -> Any:
         """What `get_resource` gives."""
         return context.object.physical_id or context.object.resource
+
+    def attribute_names(self, context: Context) -> Iterable[str]:
+        """Those that `get_attr` gives when it is asked for all."""
+        return [name for name, declared in self.attributes.items() if not declared.hidden]
 
     def attribute(self, context: Context, name: str, path: Sequence[Any]) -> Any:
         if name not in self.attributes:  # "show"
@@ -218,9 +269,24 @@ class NestingType(ResourceType):
     The engine deletes, suspends, checks and snapshots the nested stack itself.
     """
 
-    def goal(self, context: Context) -> Child:
-        """The nested stack as it will be when `update` is done, for validation and plans."""
+    def goal(self, context: Context, foresee: Callable[[Child], Collection[str]]) -> Child | None:
+        """The nested stack as it will be when `update` is done; None if that is not known yet.
+
+        `foresee` answers as the Foresee step does.
+        """
         raise NotImplementedError
+
+    def sample(self, context: Context) -> Child | None:
+        """A nested stack that shows any fault that the real one would have."""
+        return self.goal(context, lambda child: ())
+
+    def update(self, context: Context, changed: Collection[str]) -> Steps:
+        if (child := self.goal(context, lambda child: ())) is not None:
+            yield Nest(child)
+
+    def member_attribute(self, name: str, path: Sequence[Any]) -> Any:
+        """The attribute that reading this one asks of every member, if there is one."""
+        return None
 
     def settle(self, context: Context) -> Steps:
         return self.update(context, ())

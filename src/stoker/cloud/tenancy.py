@@ -1,0 +1,41 @@
+"""Whose credentials Stoker acts with."""
+
+from stoker.cloud.connection import Connection
+from stoker.cloud.errors import Refused
+from stoker.model.caller import Caller
+from stoker.model.records import Json, Stack
+
+
+class SingleProject:
+    """Stoker has one project's credentials, and acts with them for all of its members."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    @property
+    def cloud_id(self) -> str:
+        """Project ids are random, so this tells clouds apart even if an address changes."""
+        return f"{self.connection.project_id}/{self.connection.region or ''}"
+
+    def own_caller(self) -> Caller:
+        access = self.connection.access
+        return Caller(
+            project_id=str(access.project_id),
+            user_id=str(access.user_id),
+            user_name=str(access.username),
+            roles=frozenset(access.role_names or ()),
+        )
+
+    def for_caller(self, caller: Caller) -> Connection:
+        return self.connection
+
+    def credential(self, caller: Caller, root: Stack | None) -> Json:
+        return {}
+
+    def of(self, root: Stack) -> Connection:
+        if root.cloud != self.cloud_id:
+            raise Refused(f"The stack {root.name} belongs to another cloud, project or region")
+        return self.connection
+
+    def dismiss(self, root: Stack) -> None:
+        return None

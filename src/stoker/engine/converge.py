@@ -1,0 +1,103 @@
+"""Create, update, rollback and delete: visit what is wanted, and then delete what is not."""
+
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+from stoker.engine.failures import as_failure
+from stoker.engine.hooks import pause_at
+from stoker.engine.lifecycle import Lifecycle
+from stoker.engine.requirements import requirements
+from stoker.engine.visit import Visit
+from stoker.engine.walk import Walker
+from stoker.engine.workspace import Mandate, Workspace
+from stoker.hot.problems import TemplateError
+from stoker.model.records import Action, Object, Resource, Role, Status
+from stoker.plan.order import Graph, deletion_order, leftovers
+
+
+class Convergence:
+    def __init__(self, work: Workspace, mandate: Mandate, stack_id: str, walker: Walker) -> None:
+        self._work, self._mandate, self._walker = work, mandate, walker
+        self._tree, self._view, self._stack_id = work.tree, work.view.of(stack_id), stack_id
+
+    async def converge(self) -> None:
+        graph = await self._work.calls.evaluate(self._graph)
+        self._declare(graph)
+        only = self._mandate.operation.only
+        visited = graph.keys() if only is None else graph.keys() & only
+        writes_before = self._work.cloud_writes
+        await self.visit({name: graph[name] & visited for name in graph if name in visited})
+        await self.clean_up(graph.keys(), visited)
+        if self._work.cloud_writes > writes_before:
+            # Attachments change what others show: a port's device, a server's addresses.
+            await self._work.observer.survey(self._objects_of(visited))
+
+    async def visit(self, graph: Graph) -> None:
+        self._mandate.unreadable = await self._work.observer.survey(self._objects_of(graph))
+
+        async def visit(name: str) -> None:
+            async with self._work.claim(self._stack_id, name):
+                if resource := self._tree.resource(self._stack_id, name):
+                    await Visit(self._work, self._mandate, resource).run()
+
+        await self._walker.walk(graph, visit)
+
+    async def clean_up(self, wanted: Collection[str], visited: Collection[str] = ()) -> None:
+        doomed = {item.id: item for item in leftovers(self._view.objects, wanted, visited)}
+        for item in doomed.values():
+            self._tree.amend(item, role=Role.RETIRED, condemned=_unfinished(item))
+        await self._walker.walk(
+            deletion_order(doomed.values()), lambda key: self._delete(doomed[key], wanted)
+        )
+        for name, resource in self._tree.resources(self._stack_id).items():
+            if name not in wanted:
+                self._tree.remove(resource)
+
+    def _graph(self) -> Graph:
+        if errors := [problem for problem in self._view.blueprint.problems if not problem.warning]:
+            raise TemplateError(*errors)
+        return requirements(self._view)
+
+    def _declare(self, graph: Graph) -> None:
+        """Every resource can be listed, and shows what it requires, before any is visited."""
+        now, definitions = time.time(), self._view.blueprint.resources
+        for name, before in graph.items():
+            known = self._tree.resource(self._stack_id, name)
+            resource = known or Resource(
+                stack_id=self._stack_id, name=name, type=definitions[name].type, created_at=now
+            )
+            if known is None or set(known.requires) != before:
+                self._tree.put(replace(resource, requires=tuple(sorted(before))))
+
+    def _objects_of(self, names: Collection[str]) -> list[Object]:
+        return [item for name in names for item in self._tree.objects(self._stack_id, name)]
+
+    async def _delete(self, item: Object, wanted: Collection[str]) -> None:
+        work, lifecycle = self._work, Lifecycle(self._work, self._mandate)
+        resource = self._tree.resource(self._stack_id, item.resource)
+        if resource is None or self._tree.object(item.id) is None:
+            return await lifecycle.remove(item)
+        leaving = item.resource not in wanted
+        # The status of a resource that stays is its successor's, so the old one only gets events.
+        tell = work.set_status if leaving else work.announce
+        quiet = not leaving and (item.owner_id is not None or item.gone or not item.physical_id)
+        async with work.claim(self._stack_id, item.resource):
+            try:
+                if leaving:
+                    await pause_at(work, self._mandate, resource, "pre-delete")
+                if not quiet:
+                    tell(resource, Action.DELETE, Status.IN_PROGRESS, "state changed", item)
+                await lifecycle.remove(item)
+                if not quiet:
+                    tell(resource, Action.DELETE, Status.COMPLETE, "state changed", item)
+                if leaving:
+                    await pause_at(work, self._mandate, resource, "post-delete")
+            except Exception as error:
+                failure = as_failure(self._view, error).within(item.resource)
+                tell(resource, Action.DELETE, Status.FAILED, str(failure), item)
+                raise failure from None
+
+
+def _unfinished(item: Object) -> bool:
+    return item.condemned or item.role is Role.PENDING

@@ -1,0 +1,27 @@
+"""Commits what resource types ask to have stored."""
+
+from dataclasses import replace
+
+from stoker.engine.context import ObjectContext
+from stoker.engine.workspace import Workspace
+from stoker.model.steps import Discard, Effect, Keep, Note, Remember, SetMetadata
+
+
+def apply(work: Workspace, context: ObjectContext, effect: Effect) -> None:
+    tree, resource = work.tree, context.resource
+    match effect:
+        case Remember(data, on, rouse):
+            if (item := tree.object(on or context.object.id)) is None:
+                return
+            tree.amend(item, data=item.data | data, restless=item.restless or rouse)
+            if rouse:
+                work.roused.add(item.id)
+                work.ring(item.id)
+        case SetMetadata(metadata):
+            tree.put(replace(resource, metadata=metadata))
+        case Keep(record):
+            tree.put(record)
+        case Discard(record):
+            tree.remove(record)
+        case Note(text):
+            work.announce(resource, resource.action, resource.status, text, context.object)

@@ -1,0 +1,139 @@
+"""The life of one object: intent, create, update and delete."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from stoker.cloud.errors import Absent, Busy, Refused
+from stoker.engine.calls import together
+from stoker.engine.context import ObjectContext
+from stoker.engine.driver import Driver, Vanished
+from stoker.engine.nesting import operate
+from stoker.engine.workspace import Mandate, Workspace
+from stoker.model.records import Action, Json, Object, Role
+from stoker.model.steps import Steps, Wait
+from stoker.model.types import Created, NestingType
+
+
+class Lifecycle:
+    def __init__(self, work: Workspace, mandate: Mandate) -> None:
+        self._work, self._mandate, self._tree = work, mandate, work.tree
+
+    def context(self, item: Object, wanted: Json | None = None) -> ObjectContext:
+        context = self._work.view.context(item)
+        return replace(context, wanted=wanted, under=self._mandate.operation)
+
+    def driver(self, context: ObjectContext) -> Driver:
+        return Driver(self._work, self._mandate, context)
+
+    async def create(self, context: ObjectContext) -> None:
+        """Give a pending object its physical id, and never make two."""
+        tree, calls, kind = self._tree, self._work.calls, context.kind
+        unanswered = int(context.object.doubted)  # creates whose outcome is unknown
+
+        def record(created: Created) -> None:
+            known = {"physical_id": created.physical_id, "seen": created.seen}
+            data = context.data | created.data
+            tree.amend(context.object, **known, data=data, doubted=unanswered > 1)
+
+        async def attempt() -> None:
+            nonlocal unanswered
+            if unanswered and (await self._work.observer.recover(context.object)).physical_id:
+                tree.amend(context.object, doubted=unanswered > 1)
+                return
+            unanswered += 1
+            tree.amend(context.object, doubted=True)
+            try:
+                await calls.write(lambda: kind.create(context), record)
+            except (Refused, Busy):
+                unanswered -= 1
+                tree.amend(context.object, doubted=unanswered > 0)
+                # An earlier create that landed late can be the very reason for the refusal.
+                if not (await self._work.observer.recover(context.object)).physical_id:
+                    raise
+
+        if kind.service is None:
+            record(kind.create(context))
+        else:
+            self._work.cloud_writes += 1
+            if not unanswered:
+                early = await calls.retry(lambda: calls.read(lambda: kind.before_create(context)))
+                tree.amend(context.object, data=context.data | early)
+            await calls.retry(attempt)
+
+    async def settle(self, context: ObjectContext) -> None:
+        driver = self.driver(context)
+        await driver.run(lambda: context.kind.settle(context), look_first=not context.seen)
+        await self._work.observer.recover(context.object)
+        await driver.look()
+
+    async def update(self, context: ObjectContext, changed: Collection[str]) -> None:
+        self._work.cloud_writes += context.kind.service is not None
+        driver = self.driver(context)
+        await driver.run(lambda: context.kind.update(context, changed))
+        await driver.look()
+
+    async def erase(self, item: Object) -> None:
+        """Delete the physical thing, and see it gone. The record stays."""
+        context = self.context(await self._work.observer.recover(item))
+        item, kind = context.object, context.kind
+        if item.gone or item.physical_id is None:
+            return
+        if isinstance(kind, NestingType) and self._tree.child(item):
+            deletion = replace(self._mandate.operation, action=Action.DELETE)
+            await operate(self._work, self._mandate, item, deletion)
+        if kind.service is None and not isinstance(kind, NestingType):
+            self._tree.amend(item, condemned=True)  # nothing could tell later how far this got
+
+        def delete() -> Steps:
+            yield from kind.delete(context)
+            if kind.service is not None:
+                yield Wait("the cloud to delete it", lambda seen: False)
+
+        self._work.cloud_writes += kind.service is not None
+        try:
+            await self.driver(context).run(delete, look_first=not item.seen)
+        except Vanished:
+            self._work.waiting.pop(item.id, None)
+        except Absent:
+            if await self._work.observer.look(item) is not None:
+                raise
+        self._tree.amend(item, gone=True)
+
+    async def remove(self, item: Object) -> None:
+        """Delete an object with its parts, as far as its policy allows, and forget them."""
+        tree = self._tree
+        if tree.object(item.id) is None:
+            return
+        if self._is_left_alone(item):
+            leaving = replace(self._mandate.operation, action=Action.DELETE, abandon=True)
+            await operate(self._work, self._mandate, item, leaving)
+            for part in tree.parts(item):
+                tree.remove(part)
+        else:
+            await self.erase(item)
+            await together(*map(self.remove, tree.parts(item)))
+        if latest := tree.object(item.id):
+            tree.remove(latest)
+        if item.doubted:
+            twins = [
+                each for each in tree.objects(item.stack_id, item.resource) if _twin(item, each)
+            ]
+            await together(*map(self.remove, twins))
+
+    def _is_left_alone(self, item: Object) -> bool:
+        if item.external or item.deletion_policy == "Retain" or self._mandate.operation.abandon:
+            return True
+        # Never delete what another resource has taken over, as `external_id` can.
+        removing_stack = self._tree.stack(item.stack_id).action is Action.DELETE
+        return (
+            not removing_stack
+            and not item.gone
+            and any(
+                other.id != item.id and other.role is Role.CURRENT and not other.gone
+                for other in self._tree.same_physical(item)
+            )
+        )
+
+
+def _twin(item: Object, other: Object) -> bool:
+    return other.name == item.name and other.role is Role.RETIRED and other.condemned

@@ -1,0 +1,181 @@
+"""The plan: what an operation would do, asked of the very function that execution asks."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from graphlib import TopologicalSorter
+
+from stoker.engine.failures import as_failure
+from stoker.engine.foresight import ForeseenView
+from stoker.engine.intent import intend
+from stoker.engine.names import Directory
+from stoker.engine.requirements import requirements
+from stoker.engine.resolve import assess
+from stoker.engine.secrecy import Secrets
+from stoker.engine.staging import stage_child
+from stoker.hot.problems import Place, TemplateError
+from stoker.model.records import Json, Object, Resource, Role, Status
+from stoker.model.steps import Child, Failure
+from stoker.model.types import NestingType
+from stoker.plan.changes import Change, Desired, Verdict
+from stoker.plan.order import leftovers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planned:
+    """One resource in a plan. Its values are masked, and may be UNKNOWN."""
+
+    resource: Resource
+    stack_name: str
+    verdict: Verdict
+    reason: str = ""
+    certain: bool = True
+    physical_id: str | None = None
+    properties: Json = field(default_factory=dict)
+    before: Json = field(default_factory=dict)
+    changed: tuple[str, ...] = ()
+    drift: Json = field(default_factory=dict)  # changed by hand, and left so without `converge`
+    place: Place = field(default_factory=Place)
+    children: "tuple[Planned, ...] | None" = None  # none unless it is a nested stack
+
+    @property
+    def changes(self) -> bool:
+        return self.verdict is not Verdict.KEEP
+
+
+class Preview:
+    def __init__(self, view: ForeseenView, directory: Directory, unreadable: Mapping[str, str]):
+        """The view's tree holds the new revision and operation, and fresh observations."""
+        self._view, self._tree = view, view.tree
+        self._directory, self._unreadable = directory, unreadable
+        self._secrets = Secrets(view)
+
+    def plan(self) -> tuple[Planned, ...]:
+        """In an order in which it could be carried out."""
+        view = self._view
+        graph = requirements(view)
+        planned = [
+            self._foresee(name, graph[name]) for name in TopologicalSorter(graph).static_order()
+        ]
+        return (*planned, *self.deletions(graph.keys()))
+
+    def deletions(self, wanted: Collection[str] = ()) -> Iterator[Planned]:
+        view = self._view
+        for item in leftovers(view.objects, wanted, wanted):
+            if item.resource in wanted and (item.gone or item.id in view.changing):
+                continue  # the resource's own row says it
+            inner = view.child_of(item)
+            yield Planned(
+                resource=view.context(item).resource,
+                stack_name=view.stack.name,
+                verdict=Verdict.DELETE,
+                reason=_why_deleted(item, wanted),
+                certain=not item.gone and item.physical_id is not None,
+                physical_id=item.physical_id,
+                before=self._secrets.mask(item.properties, view.kind(item).properties),
+                children=tuple(self._within(inner).deletions()) if inner else None,
+            )
+
+    def changing_members(self, item: Object, child: Child) -> set[str]:
+        """The resources of the object's nested stack that `child` would change."""
+        view = self._view.fork()
+        stage_child(view, view.context(item), child)
+        planned = self._within(view.of(item.id)).plan()
+        return {each.resource.name for each in planned if each.changes}
+
+    def _within(self, view: ForeseenView) -> "Preview":
+        return Preview(view, self._directory, self._unreadable)
+
+    def _foresee(self, name: str, requires: set[str]) -> Planned:
+        view, definition = self._view, self._view.blueprint.resources[name]
+        resource = self._tree.resource(view.stack_id, name) or Resource(
+            stack_id=view.stack_id,
+            name=name,
+            type=definition.type,
+            created_at=view.stack.created_at,
+        )
+        resource = replace(resource, type=definition.type, requires=tuple(sorted(requires)))
+        current = self._tree.main(view.stack_id, name, Role.CURRENT)
+        row = Planned(
+            resource=resource,
+            stack_name=view.stack.name,
+            verdict=Verdict.REFUSE,
+            physical_id=current.physical_id if current else None,
+            place=definition.place,
+        )
+        try:
+            operation = view.stack.operation
+            desired, change = assess(view, name, operation, self._directory, self._unreadable)
+            if change.verdict is Verdict.REFUSE:
+                return replace(row, reason=change.reason)
+            self._tree.put(replace(resource, metadata=desired.metadata, status=Status.COMPLETE))
+            item = self._pretend(name, desired, change)
+            children = self._children(item, desired)
+        except (TemplateError, Failure) as error:
+            return replace(row, reason=as_failure(view, error).message)
+
+        mask, schema = self._secrets.mask, desired.kind.properties
+        kept = (
+            change.target if change.target is current and current and not current.external else None
+        )
+        drift = desired.kind.drift(kept) if kept and desired.kind.service else {}
+        row = replace(
+            row,
+            resource=replace(resource, metadata=mask(desired.metadata)),
+            verdict=change.verdict,
+            reason=change.reason,
+            certain=change.certain,
+            properties=mask(desired.properties, schema),
+            before=mask(current.properties, schema) if current else {},
+            changed=tuple(sorted(change.changed)),
+            drift=mask({key: it for key, it in drift.items() if key not in change.changed}, schema),
+            children=children,
+        )
+        inside = [each for each in children or () if each.changes]
+        if not row.changes and (inside or item.id in view.opaque):
+            certain = any(each.certain for each in inside)
+            return replace(
+                row, verdict=Verdict.UPDATE, reason="its content changed", certain=certain
+            )
+        return row
+
+    def _pretend(self, name: str, desired: Desired, change: Change) -> Object:
+        """Leave the scratch tree as the change would, as far as that can be known."""
+        view, tree = self._view, self._tree
+        item = change.target
+        if item is None:
+            item = intend(view, name, desired, view.stack.operation.cause)
+            item = replace(item, physical_id=desired.external_id or item.id)
+        if item.role is Role.PENDING:
+            view.unmade.add(item.id)
+        used = {item.id, *(part.target.id for part in change.parts.values() if part.target)}
+        for other in tree.objects(view.stack_id, name):
+            if other.id not in used and other.role is not Role.RETIRED:
+                tree.amend(other, role=Role.RETIRED)
+                view.changing[other.id] = frozenset()
+            elif other.id in used:
+                tree.amend(other, role=Role.CURRENT)
+        sources = {desired.parts[key].source for key, it in change.parts.items() if it.changed}
+        view.changing[item.id] = change.changed | sources
+        tree.put(replace(item, role=Role.CURRENT, physical_id=item.physical_id or item.id))
+        return tree.amend(item, properties=desired.properties, update_policy=desired.update_policy)
+
+    def _children(self, item: Object, desired: Desired) -> tuple[Planned, ...] | None:
+        if not isinstance(desired.kind, NestingType) or desired.external_id:
+            return None
+        context = replace(self._view.context(item), kind=desired.kind)
+        child = desired.kind.goal(context, lambda child: self.changing_members(item, child))
+        if child is None:
+            self._view.opaque.add(item.id)
+            return ()
+        stage_child(self._view, context, child)
+        return self._within(self._view.of(item.id)).plan()
+
+
+def _why_deleted(item: Object, wanted: Collection[str]) -> str:
+    if item.external or item.deletion_policy == "Retain":
+        return "it is forgotten, and stays in the cloud"
+    return (
+        "it is left over from a replacement"
+        if item.resource in wanted
+        else "it is no longer wanted"
+    )

@@ -1,0 +1,169 @@
+"""The loop of one root stack. A wake-up says only which root: the store says what to do."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from stoker.engine.calls import Calls, Pools, stop
+from stoker.engine.inbox import deliver
+from stoker.engine.journal import Journal
+from stoker.engine.run import Run
+from stoker.engine.runtime import Runtime
+from stoker.engine.tree import Tree
+from stoker.engine.upkeep import may_tend, refresh_metadata, tend
+from stoker.engine.view import StackView
+from stoker.engine.visit import Visit
+from stoker.engine.workspace import Mandate, Workspace
+from stoker.model.records import Object, Signal, SignalKind, Stack
+
+ResourceKey = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class News:
+    stacks: list[Stack]
+    restless: list[Object]
+    signals: list[tuple[Signal, bool]]  # each with whether it repeats an earlier one
+
+
+class RootLoop(Workspace):
+    def __init__(self, runtime: Runtime, pools: Pools, root_id: str) -> None:
+        self._journal = Journal(runtime.store)
+        view = StackView(Tree(runtime.store, root_id, self._journal), runtime, root_id)
+        super().__init__(view, Calls(pools, runtime.patience, self._journal.durable))
+        self._runs: dict[str, Run] = {}
+        self._generations: dict[str, int] = {}  # by stack: the newest request that was taken up
+        self._tending: dict[ResourceKey, asyncio.Task[None]] = {}
+        self._claims: dict[ResourceKey, int] = {}
+        self._restless: set[str] = set()
+        self._delivered: set[str] = set()
+        self._stale_metadata: set[str] = set()
+        self._refreshing: asyncio.Task[None] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._crash: BaseException | None = None
+        self.woken = True
+        self._stir = asyncio.Event()
+
+    def wake(self) -> None:
+        self.woken = True
+        self._stir.set()
+
+    async def serve(self) -> None:
+        """Returns once there is nothing left to do, and all is committed."""
+        committer = asyncio.create_task(self._journal.keep_committing())
+        committer.add_done_callback(self._ended)
+        try:
+            while not self._crash:
+                self._stir.clear()
+                if self.woken:
+                    self.woken = False
+                    self._take_up(await asyncio.to_thread(self._read_news))
+                self._start_upkeep()
+                if self._tasks:
+                    await self._stir.wait()
+                elif not self._journal.clean:
+                    await self._journal.durable()
+                elif not self.woken:
+                    return
+            raise self._crash
+        finally:
+            await stop(*self._tasks)
+            await self.observer.close()
+            if not committer.done():
+                await self._journal.durable()
+            await stop(committer)
+
+    # ---------------------------------------------------------------- for the work below
+
+    def launch(self, stack_id: str) -> Run:
+        self._generations[stack_id] = self.tree.stack(stack_id).generation
+        run = self._runs[stack_id] = Run(self, stack_id, self.running(stack_id))
+        self._watch(run.task)
+        return run
+
+    def running(self, stack_id: str) -> Run | None:
+        run = self._runs.get(stack_id)
+        return run if run and not run.task.done() else None
+
+    @contextlib.asynccontextmanager
+    async def claim(self, stack_id: str, name: str) -> AsyncIterator[None]:
+        key = stack_id, name
+        self._claims[key] = self._claims.get(key, 0) + 1
+        try:
+            if task := self._tending.get(key):
+                await stop(task)
+            yield
+        finally:
+            self._claims[key] -= 1
+            if self._restless:
+                self._stir.set()
+
+    async def reapply(self, stack_id: str, name: str, mandate: Mandate) -> None:
+        resource = self.tree.resource(stack_id, name)
+        if resource and name in self.view.of(stack_id).blueprint.resources:
+            async with self.locks[f"{stack_id}/{name}"]:
+                await Visit(self, mandate, resource).run()
+
+    # ---------------------------------------------------------------- the loop's own steps
+
+    def _read_news(self) -> News:
+        root_id = self.tree.root_id
+        with self.runtime.store.read() as reader:
+
+            def repeats(signal: Signal) -> bool:
+                same = {"object_id": signal.object_id, "request_id": signal.request_id}
+                first = reader.one(Signal, **same) if signal.request_id else None
+                return first is not None and first.id != signal.id
+
+            signals = [(each, repeats(each)) for each in reader.pending_signals(root_id)]
+            return News(reader.busy_stacks(root_id), reader.restless_objects(root_id), signals)
+
+    def _take_up(self, news: News) -> None:
+        for stack in news.stacks:
+            known = self.tree.stack(stack.id)
+            if stack.generation > self._generations.get(stack.id, -1):
+                if stack.generation > known.generation:
+                    self.tree.learn(stack)
+                self.launch(stack.id)
+        for item in news.restless:
+            self.tree.find_stack(item.stack_id)
+            self._restless.add(item.id)
+        for signal, repeated in news.signals:
+            if signal.id not in self._delivered:
+                self._delivered.add(signal.id)
+                deliver(self, signal, repeated=repeated)
+                if signal.kind is SignalKind.DATA:
+                    self._stale_metadata.add(signal.stack_id)
+        self._restless |= self.roused
+
+    def _start_upkeep(self) -> None:
+        for object_id in list(self._restless):
+            item = self.tree.object(object_id)
+            if item is None or not item.restless:
+                self._restless.discard(object_id)
+                continue
+            key = item.stack_id, item.resource
+            tending = key in self._tending and not self._tending[key].done()
+            if not tending and not self._claims.get(key) and may_tend(self, item):
+                self._tending[key] = self._start(self._tend(item))
+        if self._stale_metadata and (self._refreshing is None or self._refreshing.done()):
+            self._refreshing = self._start(refresh_metadata(self, self._stale_metadata.pop()))
+
+    async def _tend(self, item: Object) -> None:
+        await tend(self, item)
+        self._stale_metadata.add(item.stack_id)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._watch(task := asyncio.create_task(work))
+        return task
+
+    def _watch(self, task: asyncio.Task[None]) -> None:
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        self._crash = self._crash or (None if task.cancelled() else task.exception())
+        self._stir.set()

@@ -1,0 +1,57 @@
+"""What the engine is given to run with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Protocol
+
+from stoker.cloud.patience import Patience
+from stoker.hot.blueprint import Blueprint
+from stoker.hot.environment import Environment
+from stoker.hot.scope import Runner
+from stoker.model.context import Cloud
+from stoker.model.records import Stack
+from stoker.model.types import ResourceType
+from stoker.resources.elsewhere import unsupported_service
+from stoker.resources.registry import all_types
+from stoker.store.database import Store
+
+CACHED_BLUEPRINTS = 512
+
+
+class Clouds(Protocol):
+    def of(self, root: Stack) -> Cloud:
+        """The connection that acts for a tree. Raises CloudError if it is for another cloud."""
+
+    def dismiss(self, root: Stack) -> None:
+        """The tree is deleted, so its stored credential can be revoked."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    nesting: int = 10
+    resources_per_tree: int = 100_000
+
+
+@dataclass(kw_only=True)
+class Runtime:
+    store: Store
+    clouds: Clouds
+    runner: Runner
+    public_url: str
+    region: str | None = None
+    types: Mapping[str, ResourceType] = field(default_factory=all_types)
+    environment: Environment | None = None  # the operator's, beneath every stack's own
+    # A file that came with no request, from where the operator allows; else None.
+    fetch: Callable[[str], str | None] = lambda name: None
+    patience: Patience = field(default_factory=Patience)
+    limits: Limits = Limits()
+
+    def knows_type(self, name: str) -> bool:
+        return name in self.types or unsupported_service(name) is not None
+
+    def __post_init__(self) -> None:
+        # A revision never changes, so whoever binds it first fills its slot for all.
+        self.blueprint_slot: Callable[[str], list[Blueprint]] = lru_cache(CACHED_BLUEPRINTS)(
+            lambda revision_id: []
+        )

@@ -1,0 +1,217 @@
+"""A root stack and all below it, in memory. Stacks are loaded when first needed."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from stoker.engine.journal import Journal
+from stoker.model.records import (
+    Config,
+    Deployment,
+    Object,
+    Resource,
+    Revision,
+    Role,
+    Snapshot,
+    Stack,
+)
+from stoker.store.database import Store
+
+R = TypeVar("R")
+
+
+class Tree:
+    """One thread writes it; others may read it meanwhile. Without a journal, nothing is stored."""
+
+    def __init__(self, store: Store, root_id: str, journal: Journal | None = None) -> None:
+        self.root_id, self._store, self._journal = root_id, store, journal
+        self._stacks: dict[str, Stack] = {}
+        self._resources: dict[str, dict[str, Resource]] = {}
+        self._objects: dict[str, dict[str, tuple[Object, ...]]] = {}
+        self._by_id: dict[str, Object] = {}
+        self._by_physical: dict[tuple[str, str | None], set[str]] = {}
+        self._revisions: dict[str, Revision] = {}
+        self._whole = False
+        self._loading = threading.Lock()
+        self.touched: set[str] = set()  # object ids, for an index to catch up with
+
+    # ---------------------------------------------------------------- reading
+
+    def find_stack(self, stack_id: str) -> Stack | None:
+        if stack_id not in self._stacks:
+            with self._store.read() as reader:
+                if found := reader.one(Stack, id=stack_id):
+                    resources = reader.all(Resource, stack_id=stack_id)
+                    self._take([found], resources, reader.all(Object, stack_id=stack_id))
+        return self._stacks.get(stack_id)
+
+    def stack(self, stack_id: str) -> Stack:
+        self.find_stack(stack_id)
+        return self._stacks[stack_id]
+
+    def load_all(self) -> None:
+        if not self._whole:
+            with self._store.read() as reader:
+                self._take(*reader.tree(self.root_id))
+            self._whole = True
+
+    def load_one(self, stack: Stack, resource: str) -> None:
+        """Take the stack to have this resource alone, so that a read need not load the others."""
+        with self._store.read() as reader:
+            resources = reader.all(Resource, stack_id=stack.id, name=resource)
+            self._take([stack], resources, reader.all(Object, stack_id=stack.id, resource=resource))
+
+    def revision(self, revision_id: str) -> Revision:
+        return self._revisions.get(revision_id) or self._store.revision(revision_id)
+
+    def resources(self, stack_id: str) -> Mapping[str, Resource]:
+        self.find_stack(stack_id)
+        return dict(self._resources[stack_id])
+
+    def resource(self, stack_id: str, name: str) -> Resource | None:
+        self.find_stack(stack_id)
+        return self._resources[stack_id].get(name)
+
+    def objects(self, stack_id: str, resource: str | None = None) -> tuple[Object, ...]:
+        """With their parts."""
+        self.find_stack(stack_id)
+        if resource is not None:
+            return self._objects[stack_id].get(resource, ())
+        return tuple(item for own in list(self._objects[stack_id].values()) for item in own)
+
+    def object(self, object_id: str) -> Object | None:
+        """Of a stack that is loaded."""
+        return self._by_id.get(object_id)
+
+    def same_physical(self, item: Object) -> list[Object]:
+        """The loaded records of the same physical thing."""
+        ids = self._by_physical.get((item.type, item.physical_id), ())
+        return [self._by_id[key] for key in ids if key in self._by_id]
+
+    def loaded_objects(self) -> list[Object]:
+        return list(self._by_id.values())
+
+    def main(self, stack_id: str, resource: str, *roles: Role) -> Object | None:
+        """The resource's object that has the first of these roles that any has."""
+        own = [item for item in self.objects(stack_id, resource) if item.owner_id is None]
+        return next((item for role in roles for item in reversed(own) if item.role is role), None)
+
+    def parts(self, owner: Object) -> list[Object]:
+        own = self.objects(owner.stack_id, owner.resource)
+        return [item for item in own if item.owner_id == owner.id]
+
+    def child(self, nesting: Object) -> Stack | None:
+        """A nested stack has the id of the object that stands for it."""
+        found = self.find_stack(nesting.id) if nesting.physical_id == nesting.id else None
+        return found if found and found.deleted_at is None else None
+
+    def below(self, stack_id: str) -> Iterator[Stack]:
+        """The stack, and then all its descendants."""
+        yield self.stack(stack_id)
+        self.load_all()
+        for item in self.objects(stack_id):
+            if (child := self._stacks.get(item.id)) and child.deleted_at is None:
+                yield from self.below(child.id)
+
+    def config(self, config_id: str) -> Config | None:
+        return self._of_project(Config, config_id)
+
+    def deployment(self, deployment_id: str) -> Deployment | None:
+        return self._of_project(Deployment, deployment_id)
+
+    def server(self, server_id: str) -> Object | None:
+        if (own := self._by_id.get(server_id)) and own.physical_id == server_id:
+            return own
+        project_id = self.stack(self.root_id).project_id
+        with self._store.read() as reader:
+            found = reader.server(project_id, server_id)
+        return found and self._by_id.get(found.id, found)
+
+    def offered(self, server_id: str) -> list[Config]:
+        project_id = self.stack(self.root_id).project_id
+        with self._store.read() as reader:
+            return [config for _, config in reader.offered(project_id, server_id)]
+
+    def snapshot(self, snapshot_id: str) -> Snapshot:
+        found: Snapshot = self._latest(Snapshot, snapshot_id)
+        return found
+
+    def scratch_copy(self) -> "Tree":
+        """One to try things on."""
+        copy = Tree(self._store, self.root_id)
+        copy._stacks, copy._by_id = dict(self._stacks), dict(self._by_id)
+        copy._resources = {key: dict(self._resources[key]) for key in copy._stacks}
+        copy._objects = {key: dict(self._objects[key]) for key in copy._stacks}
+        copy._revisions, copy._whole = dict(self._revisions), self._whole
+        return copy
+
+    # ---------------------------------------------------------------- writing
+
+    def put(self, record: R) -> R:
+        self.learn(record)
+        if self._journal:
+            self._journal.put(record)
+        return record
+
+    def learn(self, record: Any) -> None:
+        """Take in a record that is already stored."""
+        match record:
+            case Stack():
+                self._resources.setdefault(record.id, {})
+                self._objects.setdefault(record.id, {})
+                self._stacks[record.id] = record
+            case Revision():
+                self._revisions[record.id] = record
+            case Resource():
+                self._resources[record.stack_id][record.name] = record
+            case Object():
+                own = self._objects[record.stack_id]
+                siblings = {item.id: item for item in own.get(record.resource, ())}
+                own[record.resource] = tuple((siblings | {record.id: record}).values())
+                self._by_id[record.id] = record
+                if record.physical_id:
+                    key = record.type, record.physical_id
+                    self._by_physical.setdefault(key, set()).add(record.id)
+                self.touched.add(record.id)
+
+    def amend(self, item: Object, **changes: Any) -> Object:
+        """Change the latest version of an object, unless it has been forgotten."""
+        latest = self._by_id.get(item.id)
+        if latest is None or all(getattr(latest, key) == value for key, value in changes.items()):
+            return latest or item
+        return self.put(replace(latest, **changes))
+
+    def remove(self, record: Any) -> None:
+        match record:
+            case Resource():
+                self._resources[record.stack_id].pop(record.name, None)
+            case Object():
+                own = self._objects[record.stack_id]
+                own[record.resource] = tuple(o for o in own[record.resource] if o.id != record.id)
+                self._by_id.pop(record.id, None)
+                self.touched.add(record.id)
+        if self._journal:
+            self._journal.remove(record)
+
+    def _take(self, stacks: list[Stack], resources: list[Resource], objects: list[Object]) -> None:
+        with self._loading:
+            new = {stack.id: stack for stack in stacks if stack.id not in self._stacks}
+            for stack_id in new:
+                self._resources[stack_id], self._objects[stack_id] = {}, {}
+            objects.sort(key=lambda item: item.created_at)
+            for record in [*resources, *objects]:
+                if record.stack_id in new:  # type: ignore[attr-defined]
+                    self.learn(record)
+            self._stacks.update(new)  # last, so that no reader sees a stack half loaded
+
+    def _latest(self, kind: type, record_id: str) -> Any:
+        if self._journal:
+            return self._journal.read(kind, record_id)
+        with self._store.read() as reader:
+            return reader.one(kind, id=record_id)
+
+    def _of_project(self, kind: type[R], record_id: str) -> R | None:
+        found = self._latest(kind, record_id)
+        ours = found and found.project_id == self.stack(self.root_id).project_id
+        return found if ours else None

@@ -1,0 +1,66 @@
+"""Work outside any operation: what signals leave to do, and the metadata that follows from it."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from stoker.engine.aftermath import fail_child
+from stoker.engine.failures import as_failure
+from stoker.engine.lifecycle import Lifecycle
+from stoker.engine.run import TIMED_OUT
+from stoker.engine.staging import deadline_of
+from stoker.engine.view import StackView
+from stoker.engine.workspace import Workspace
+from stoker.hot.problems import TemplateError
+from stoker.model.records import Action, Json, Object, Operation, Role, Status
+from stoker.model.steps import Failure
+
+
+def may_tend(work: Workspace, item: Object) -> bool:
+    paused = work.tree.stack(item.stack_id).action in (Action.SUSPEND, Action.DELETE)
+    return item.restless and item.role is not Role.RETIRED and not paused
+
+
+async def tend(work: Workspace, item: Object) -> None:
+    stack = work.tree.stack(item.stack_id)
+    # It shares the cause of the user's last request: to scale is not to update the others.
+    operation = Operation(
+        action=Action.UPDATE, cause=stack.operation.cause, deadline=deadline_of(stack, time.time())
+    )
+    lifecycle = Lifecycle(work, work.mandate(operation))
+    context = lifecycle.context(item)
+    work.roused.discard(item.id)
+    try:
+        async with asyncio.timeout(operation.deadline - time.time()):
+            await lifecycle.driver(context).run(lambda: context.kind.tend(context))
+    except Exception as error:
+        timed_out = isinstance(error, TimeoutError)
+        inner = fail_child(work, item, TIMED_OUT if timed_out else "Interrupted")
+        cause = (inner or [Failure(TIMED_OUT, "")])[0] if timed_out else error
+        failure = as_failure(work.view.of(stack.id), cause).within(item.resource)
+        work.announce(context.resource, Action.SIGNAL, Status.FAILED, str(failure), item)
+    work.tree.amend(item, restless=item.id in work.roused)
+
+
+async def refresh_metadata(work: Workspace, stack_id: str | None) -> None:
+    """In a stack and up to the root: metadata may show what a signal or scaling has changed."""
+    while stack_id is not None:
+        view = work.view.of(stack_id)
+        revision_id = view.stack.revision_id
+        fresh = await work.calls.evaluate(lambda view=view: _evaluate_metadata(view))  # type: ignore[misc]
+        for name, metadata in fresh.items() if view.stack.revision_id == revision_id else ():
+            if (resource := work.tree.resource(stack_id, name)) and resource.metadata != metadata:
+                work.tree.put(replace(resource, metadata=metadata))
+        stack_id = view.stack.parent_id
+
+
+def _evaluate_metadata(view: StackView) -> dict[str, Json]:
+    found = {}
+    for name, definition in view.blueprint.resources.items():
+        needed = (name, *definition.requires)
+        if definition.has_dynamic_metadata and all(map(view.context_of, needed)):
+            try:
+                found[name] = view.blueprint.evaluate(definition.metadata, view)
+            except TemplateError:
+                continue  # the next update reports it
+    return found

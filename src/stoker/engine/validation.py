@@ -1,0 +1,210 @@
+"""Finds all that is wrong with a revision, nested stacks included, before anything is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from stoker.cloud.errors import CloudError
+from stoker.cloud.names import LOOKUPS
+from stoker.engine.intent import intend
+from stoker.engine.kinds import kind_of, unavailable
+from stoker.engine.names import Directory
+from stoker.engine.resolve import remembered_names, resolve
+from stoker.engine.secrecy import Secrets
+from stoker.engine.staging import stage_child
+from stoker.engine.view import StackView, no_such_attribute
+from stoker.hot.blueprint import AttributeUse, ResourceDefinition
+from stoker.hot.formats import FORMATS
+from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
+from stoker.hot.unknown import UNKNOWN, is_known
+from stoker.model.records import Role
+from stoker.model.steps import Failure
+from stoker.model.types import NestingType, ResourceType
+from stoker.plan.changes import Desired
+from stoker.resources.elsewhere import is_of_other_service
+from stoker.resources.heat.provider import ProviderType
+
+
+class BlindView(StackView):
+    """No resource has a value yet, so that only the template is judged."""
+
+    shares_blueprints = False
+
+    def reference(self, resource: str) -> Any:
+        return UNKNOWN
+
+    def attribute(self, resource: str, name: str, path: Sequence[Any]) -> Any:
+        return UNKNOWN
+
+    def attributes(self, resource: str) -> Any:
+        return UNKNOWN
+
+    def facade(self, field: str) -> Any:
+        return UNKNOWN
+
+
+@dataclass
+class Judged:
+    """One stack of a validated tree. Of members that are alike, only the first is in it."""
+
+    view: StackView
+    kinds: dict[str, ResourceType] = field(default_factory=dict)
+    children: dict[str, "Judged"] = field(default_factory=dict)
+    size: int = 0  # its resources, and all those below
+
+
+@dataclass
+class Validation:
+    checks_names: bool = True
+    checks_services: bool = True
+    is_admin: bool = True
+    skip_absent_services: bool = False
+    problems: list[Problem] = field(default_factory=list)
+    callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
+    directory: Directory | None = None
+
+    def run(self, view: StackView) -> Judged:
+        self.directory = Directory(view, foreseeing=True) if self.checks_names else None
+        judged = self._judge(view)
+        if judged.size > (limit := view.runtime.limits.resources_per_tree):
+            message = f"Maximum resources per stack exceeded: {judged.size}, of at most {limit}."
+            self.problems.append(Problem(message, kind="RequestLimitExceeded"))
+        scrub = Secrets(view).scrub
+        found = dict.fromkeys(replace(it, message=scrub(it.message)) for it in self.problems)
+        self.problems = list(found)
+        return judged
+
+    def _judge(self, view: StackView, *, generated: bool = False) -> Judged:
+        blueprint, judged = view.blueprint, Judged(view)
+        self.problems += blueprint.problems
+        self._check_parameters(view)
+        sizes: dict[str, int] = {}
+        for name, definition in blueprint.resources.items():
+            likeness = definition.type if generated else name
+            if likeness not in sizes:
+                try:
+                    self._judge_resource(judged, definition)
+                except TemplateError as error:
+                    self._report(error.problems, definition)
+                except (Failure, CloudError) as error:
+                    message = error.message if isinstance(error, Failure) else str(error)
+                    self.problems.append(Problem(message, definition.place))
+                sizes[likeness] = 1 + (judged.children[name].size if name in judged.children else 0)
+            judged.size += sizes[likeness]
+        for use in blueprint.attribute_uses:
+            self._check_attribute(judged, use)
+        return judged
+
+    def _report(self, problems: Sequence[Problem], definition: ResourceDefinition) -> None:
+        for problem in problems:
+            if problem.kind == "ResourceTypeUnavailable" and self.skip_absent_services:
+                continue
+            placed = problem.place != Place()
+            self.problems.append(problem if placed else replace(problem, place=definition.place))
+
+    def _check_parameters(self, view: StackView) -> None:
+        for check in view.blueprint.custom_checks:
+            kind = check.constraint.name
+            if kind not in LOOKUPS and not is_of_other_service(kind):
+                hint = did_you_mean(kind, [*LOOKUPS, *FORMATS])
+                self.problems.append(
+                    Problem(f'There is no constraint "{kind}".{hint}', check.place)
+                )
+                continue
+            for value in check.value if isinstance(check.value, list) else [check.value]:
+                try:
+                    if self.directory and is_known(value) and value != "":
+                        self.directory.look_up(kind, str(value), True)
+                except ValueError as error:
+                    why = check.constraint.description or error
+                    message = f"Parameter '{check.parameter_name}' is invalid: {why}"
+                    self.problems.append(Problem(message, check.place))
+
+    def _judge_resource(self, judged: Judged, definition: ResourceDefinition) -> None:
+        view, name, before = judged.view, definition.name, len(self.problems)
+        kind = judged.kinds[name] = kind_of(view, definition)
+        self._check_type(view, kind, definition)
+        desired = resolve(
+            view, definition, self.directory, remembered_names(view, name), self.problems
+        )
+        if any(not problem.warning for problem in self.problems[before:]):
+            return
+        if kind.calls_back(desired.properties):
+            self.callers.append(definition.place)
+        if isinstance(kind, NestingType) and not desired.external_id:
+            self._judge_child(judged, definition, desired, kind)
+
+    def _check_type(
+        self, view: StackView, kind: ResourceType, definition: ResourceDefinition
+    ) -> None:
+        place = definition.place_of("type")
+        if kind.admin_only and not self.is_admin:
+            message = f"You are not authorized to use {kind.name}: it is for administrators."
+            raise TemplateError(Problem(message, place, "Forbidden"))
+        ask = partial(unavailable, kind, view.cloud) if self.checks_services else None
+        if ask and (why := view.runtime.patience.read(ask)):
+            raise TemplateError(Problem(why, place, "ResourceTypeUnavailable"))
+        if definition.deletion_policy == "Snapshot" and not kind.snapshots_on_delete:
+            message = '"Snapshot" deletion policy not supported'
+            self.problems.append(Problem(message, definition.place_of("deletion_policy")))
+        if caution := kind.caution():
+            self.problems.append(Problem(caution, place, warning=True))
+        if isinstance(kind, ProviderType) and (facade := view.runtime.types.get(definition.type)):
+            self.problems += [Problem(fault, place) for fault in kind.faults_as(facade)]
+
+    def _judge_child(
+        self, judged: Judged, definition: ResourceDefinition, desired: Desired, kind: NestingType
+    ) -> None:
+        view, name = judged.view, definition.name
+        item = view.tree.main(view.stack_id, name, Role.CURRENT, Role.PENDING)
+        if item is None or item.type != (kind.same_as or kind.name) or not view.tree.child(item):
+            item = intend(view, name, desired, "")
+        item = view.tree.put(
+            replace(
+                item,
+                physical_id=item.id,
+                properties=desired.properties,
+                update_policy=desired.update_policy,
+            )
+        )
+        context = replace(view.context(item), kind=kind)
+        if (child := kind.sample(context)) is None:
+            return
+        stage_child(view, context, child)
+        before = len(self.problems)
+        generated = child.template_name is None
+        judged.children[name] = self._judge(view.of(item.id), generated=generated)
+        if generated:  # its lines are no user's, so point at the group instead
+            self.problems[before:] = [
+                _moved(problem, view, definition) for problem in self.problems[before:]
+            ]
+
+    def _check_attribute(self, judged: Judged, use: AttributeUse) -> None:
+        kind, name = judged.kinds.get(use.resource), use.attribute
+        if kind is None or name is None:
+            return
+        if not kind.has_attribute(name):
+            # Heat finds out about a nested stack's outputs only when they are read.
+            lenient = isinstance(kind, ProviderType)
+            problem = no_such_attribute(use.resource, name, kind)
+            self.problems.append(replace(problem, place=use.place, warning=lenient))
+        elif isinstance(kind, NestingType) and use.resource in judged.children:
+            asked, members = kind.member_attribute(name, use.path), judged.children[use.resource]
+            for member in list(members.kinds)[:1] if isinstance(asked, str) else ():
+                self._check_attribute(
+                    members, replace(use, resource=member, attribute=asked, path=())
+                )
+        elif use.path and (why := kind.dead_end(name, use.path)):
+            self.problems.append(Problem(why, use.place, warning=True))
+
+
+def _moved(problem: Problem, view: StackView, group: ResourceDefinition) -> Problem:
+    place = problem.place
+    if place.line is not None or place.file not in ("", view.revision.template_name):
+        return problem
+    inner = [int(key) if key.isdigit() else key for key in place.path.split(".")[2:]]
+    holder = next((key for key in ("resource_def", "resource") if key in str(group.raw)), None)
+    return replace(
+        problem, place=group.place_of("properties", holder, *inner) if holder else group.place
+    )

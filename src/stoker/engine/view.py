@@ -1,0 +1,202 @@
+"""One stack of a tree, read through its template: references, attributes and outputs."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from stoker.cloud.errors import CloudError
+from stoker.engine.context import ObjectContext
+from stoker.engine.files import Files
+from stoker.engine.runtime import Runtime
+from stoker.engine.tree import Tree
+from stoker.hot.blueprint import Blueprint, Identity, bind
+from stoker.hot.environment import Environment
+from stoker.hot.problems import Problem, TemplateError, did_you_mean
+from stoker.hot.template import parse_template
+from stoker.model.context import Cloud, Member
+from stoker.model.records import Action, Object, Revision, Role, Stack, Status
+from stoker.model.steps import Failure
+from stoker.model.types import NestingType, ResourceType
+from stoker.resources.heat.provider import ANY_PROVIDER
+
+
+class StackView:
+    """It is the scope that the template's functions are evaluated in."""
+
+    shares_blueprints = True
+    binding: Mapping[str, Any] = {}  # further arguments to `bind`
+
+    def __init__(
+        self, tree: Tree, runtime: Runtime, stack_id: str, cloud: Cloud | None = None
+    ) -> None:
+        """`cloud` stands in for the tree's own connection, as a caller's does for a preview."""
+        self.tree, self.runtime, self.stack_id, self._cloud = tree, runtime, stack_id, cloud
+        self._bound: tuple[str, Blueprint] | None = None
+        self._family: dict[str, Any] = {stack_id: self}
+
+    def of(self, stack_id: str) -> Self:
+        """The view of another stack of the tree."""
+        if stack_id not in self._family:
+            view = object.__new__(type(self))
+            view.__dict__ = self.__dict__ | {"stack_id": stack_id, "_bound": None}
+            self._family[stack_id] = view
+        found: Self = self._family[stack_id]
+        return found
+
+    # ---------------------------------------------------------------- the stack
+
+    @property
+    def stack(self) -> Stack:
+        return self.tree.stack(self.stack_id)
+
+    @property
+    def revision(self) -> Revision:
+        return self.tree.revision(self.stack.revision_id)
+
+    @property
+    def cloud(self) -> Cloud:
+        return self._cloud or self.runtime.clouds.of(self.tree.stack(self.tree.root_id))
+
+    @property
+    def files(self) -> Files:
+        return Files(self.revision.files, self.revision.template_name, self.runtime.fetch)
+
+    def file(self, name: str) -> str | None:
+        return self.files.get(name)
+
+    @property
+    def blueprint(self) -> Blueprint:
+        revision = self.revision
+        if self._bound is None or self._bound[0] != revision.id:
+            self._bound = revision.id, self.bound(revision)
+        return self._bound[1]
+
+    def bound(self, revision: Revision) -> Blueprint:
+        slot = self.runtime.blueprint_slot(revision.id) if self.shares_blueprints else []
+        slot[:1] = slot or [self._bind(revision)]
+        return slot[0]
+
+    def _bind(self, revision: Revision) -> Blueprint:
+        stack, runtime = self.stack, self.runtime
+        environment = Environment.from_dict(revision.environment)
+        if stack.parent_id is None and runtime.environment is not None:
+            environment = environment.over(runtime.environment)
+        return bind(
+            parse_template(revision.template, revision.template_name),
+            environment,
+            Files(revision.files, revision.template_name, runtime.fetch),
+            Identity(stack.name, stack.id, stack.project_id, runtime.region),
+            runner=runtime.runner,
+            zones=self._zones,
+            **self.binding,
+        )
+
+    def _zones(self) -> list[str]:
+        try:
+            listed = self.cloud.api("compute").list("/os-availability-zone", "availabilityZoneInfo")
+            return [zone["zoneName"] for zone in listed]
+        except CloudError as error:
+            raise ValueError(str(error)) from error
+
+    @property
+    def fingerprint(self) -> str:
+        revision = self.revision
+        inherited = {key: item for key, item in revision.environment.items() if key != "parameters"}
+        content = json.dumps([inherited, sorted(revision.files.items())], default=repr)
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    # ---------------------------------------------------------------- its objects
+
+    @property
+    def objects(self) -> tuple[Object, ...]:
+        return self.tree.objects(self.stack_id)
+
+    def kind(self, item: Object) -> ResourceType:
+        if item.type == ANY_PROVIDER.name:
+            return ANY_PROVIDER
+        if item.type not in self.runtime.types:
+            raise Failure(f"The resource type {item.type} is no longer installed")
+        return self.runtime.types[item.type]
+
+    def context(self, item: Object) -> ObjectContext:
+        return ObjectContext(self.of(item.stack_id), self.kind(item), item)
+
+    def context_of(self, resource: str) -> ObjectContext | None:
+        item = self.tree.main(self.stack_id, resource, Role.CURRENT, Role.PENDING)
+        return self.context(item) if item and item.physical_id else None
+
+    def child_of(self, item: Object) -> Self | None:
+        nests = isinstance(self.kind(item), NestingType) and self.tree.child(item)
+        return self.of(item.id) if nests else None
+
+    def find(self, reference: str) -> ObjectContext | None:
+        for item in sorted(self.objects, key=lambda o: o.role is Role.RETIRED):
+            context = self.context(item)
+            if item.physical_id and context.kind.reference(context) == reference:
+                return context
+        return None
+
+    def resource_names(self) -> Sequence[str]:
+        return list(self.blueprint.resources)
+
+    def members(self) -> Mapping[str, Member]:
+        return {
+            name: Member(
+                name,
+                exists=self.tree.main(self.stack_id, name, Role.CURRENT) is not None,
+                started=resource.action is not Action.INIT,
+                leaving=resource.action is Action.DELETE,
+                failed=resource.status is Status.FAILED,
+                missing=self._is_missing(name),
+            )
+            for name, resource in self.tree.resources(self.stack_id).items()
+        }
+
+    def _is_missing(self, resource: str) -> bool:
+        item = self.tree.main(self.stack_id, resource, Role.CURRENT)
+        if item is None or item.gone:
+            return item is not None
+        # What has no view yet has not been observed either, so this never reads the store.
+        child = self._family.get(item.id)
+        return child is not None and any(map(child._is_missing, self.tree.resources(item.id)))
+
+    # ---------------------------------------------------------------- the scope
+
+    def reference(self, resource: str) -> Any:
+        context = self.context_of(resource)
+        return resource if context is None else context.kind.reference(context)
+
+    def attribute(self, resource: str, name: str, path: Sequence[Any]) -> Any:
+        if (context := self.context_of(resource)) is None:
+            return None
+        kind = context.kind
+        if not kind.has_attribute(name):
+            raise TemplateError(no_such_attribute(resource, name, kind))
+        try:
+            return self.runtime.patience.read(lambda: kind.attribute(context, name, path))
+        except (CloudError, Failure) as error:
+            message = error.message if isinstance(error, Failure) else error
+            raise TemplateError(Problem(f"{resource}.{name}: {message}")) from error
+
+    def attributes(self, resource: str) -> Any:
+        if (context := self.context_of(resource)) is None:
+            return None
+        names = context.kind.attribute_names(context)
+        return {name: self.attribute(resource, name, ()) for name in names}
+
+    def facade(self, field: str) -> Any:
+        if self.stack.parent_id is None:
+            raise TemplateError(Problem("resource_facade works only in a nested stack"))
+        return self.revision.facade.get(field)
+
+    def output_names(self) -> Sequence[str]:
+        return list(self.blueprint.outputs)
+
+    def output(self, name: str) -> Any:
+        return self.blueprint.evaluate(self.blueprint.outputs[name].value, self)
+
+
+def no_such_attribute(resource: str, name: str, kind: ResourceType) -> Problem:
+    hint = did_you_mean(name, kind.attributes)
+    return Problem(f"The Referenced Attribute ({resource} {name}) is incorrect.{hint}")

@@ -1,0 +1,208 @@
+"""Brings one resource to what its template asks: decides, and then carries the change out."""
+
+import asyncio
+from dataclasses import replace
+
+from stoker.engine.calls import together
+from stoker.engine.failures import as_failure
+from stoker.engine.handover import Handover
+from stoker.engine.hooks import pause_at
+from stoker.engine.intent import intend
+from stoker.engine.lifecycle import Lifecycle
+from stoker.engine.resolve import assess
+from stoker.engine.workspace import Mandate, Workspace
+from stoker.model.records import Action, Object, Resource, Role, Status
+from stoker.model.steps import Failure
+from stoker.model.types import NestingType
+from stoker.plan.changes import Change, Desired, Verdict
+
+
+class Visit:
+    def __init__(self, work: Workspace, mandate: Mandate, resource: Resource) -> None:
+        self._work, self._mandate, self._tree = work, mandate, work.tree
+        self._view, self._name = work.view.of(resource.stack_id), resource.name
+        self._resource = resource
+        self._lifecycle, self._handover = Lifecycle(work, mandate), Handover(work, mandate)
+        self._action = Action.UPDATE if self._main(Role.CURRENT) else Action.CREATE
+        self._item: Object | None = None
+        self._depends_on: tuple[str, ...] = ()
+
+    async def run(self) -> None:
+        """Raises Failure, once the resource shows it."""
+        self._task = asyncio.current_task()
+        try:
+            await self._converge()
+        except Exception as error:
+            failure = as_failure(self._view, error).within(self._name)
+            if self._item:
+                self._item = self._tree.amend(self._item, failed=True)
+            self._set_status(Status.FAILED, str(failure))
+            raise failure from None
+
+    async def _converge(self) -> None:
+        work, mandate, view = self._work, self._mandate, self._view
+        hooked = self._action.lower()
+        await pause_at(work, mandate, self._resource, f"pre-{hooked}")
+        desired, change = await work.calls.evaluate(
+            lambda: assess(
+                view, self._name, mandate.operation, mandate.directory, mandate.unreadable
+            )
+        )
+        if change.verdict is Verdict.REFUSE:
+            raise Failure(change.reason, change.refusal)
+        resource = self._restate(desired, change)
+        required = (
+            self._tree.main(view.stack_id, name, Role.CURRENT) for name in resource.requires
+        )
+        self._depends_on = tuple(item.id for item in required if item)
+
+        if change.verdict in (Verdict.CREATE, Verdict.REPLACE):
+            adopting = mandate.operation.action is Action.ADOPT
+            self._action = Action.ADOPT if adopting else Action.CREATE
+        silent = change.verdict is Verdict.KEEP and not isinstance(desired.kind, NestingType)
+        if not silent:
+            self._item = change.target
+            explained = change.verdict is not Verdict.KEEP and change.reason != "it is new"
+            self._set_status(Status.IN_PROGRESS, change.reason if explained else "state changed")
+        self._item = await self._realise(desired, change)
+        if not silent or resource.status is not Status.COMPLETE:
+            self._set_status(Status.COMPLETE)
+        await pause_at(work, mandate, self._resource, f"post-{hooked}")
+
+    def _restate(self, desired: Desired, change: Change) -> Resource:
+        resource = self._tree.resource(self._view.stack_id, self._name) or self._resource
+        # Those that take signals may show what they have heard in their metadata.
+        keeps_own = desired.kind.takes_signals and change.target and not desired.metadata
+        restated = replace(
+            resource,
+            type=self._view.blueprint.resources[self._name].type,
+            metadata=resource.metadata if keeps_own else desired.metadata,
+        )
+        return resource if restated == resource else self._tree.put(restated)
+
+    async def _realise(
+        self, desired: Desired, change: Change, owner: Object | None = None, part: str = ""
+    ) -> Object:
+        tree, lifecycle, kind = self._tree, self._lifecycle, desired.kind
+        place = (owner.id if owner else None, part)
+        # An unfinished attempt that will not be used may still hold quota, and nothing needs it.
+        for rival in self._rivals(place, change.target):
+            if rival.role is Role.PENDING:
+                await lifecycle.remove(rival)
+
+        item = self._mark(desired, change, place)
+        if owner is None and change.verdict is not Verdict.KEEP:
+            self._item = item
+        context = replace(lifecycle.context(item, desired.properties), kind=kind)
+        nests = isinstance(kind, NestingType)
+        await self._realise_parts(desired, change, item)
+
+        if item.role is Role.PENDING and (item.external or self._action is Action.ADOPT):
+            await lifecycle.driver(context).look()
+        elif item.role is Role.PENDING or change.changed or item.released:
+            await self._acquire(context.object, desired)
+        self._work.roused.discard(item.id)
+        if item.role is Role.PENDING and not item.external:
+            if item.physical_id is None:
+                await lifecycle.create(context)
+            if self._action is not Action.ADOPT or nests:
+                await lifecycle.settle(context)
+        resumed = change.target is not None
+        mirrors = change.verdict is Verdict.UPDATE and kind.mirrors_metadata(desired.properties)
+        if (item.role is not Role.PENDING) if nests else (resumed and (change.changed or mirrors)):
+            await lifecycle.update(context, change.changed)
+
+        for rival in self._rivals(place, item):
+            tree.amend(rival, role=Role.RETIRED)
+        return tree.amend(
+            item,
+            role=Role.CURRENT,
+            properties=desired.properties,
+            names=desired.names,
+            depends_on=self._depends_on,
+            attempts=(),
+            dirty=frozenset(),
+            released=frozenset(),
+            failed=False,
+            restless=item.id in self._work.roused,
+        )
+
+    def _mark(self, desired: Desired, change: Change, place: tuple[str | None, str]) -> Object:
+        """Record what is about to be done, so that a crash leaves no doubt about it."""
+        if (item := change.target) is None:
+            cause = self._mandate.operation.cause
+            item = intend(self._view, self._name, desired, cause, owner_id=place[0], part=place[1])
+            item = replace(item, names=desired.names, depends_on=self._depends_on)
+            return self._tree.put(self._taken_over(item, desired) if place[0] is None else item)
+        item = self._tree.amend(
+            item, update_policy=desired.update_policy, deletion_policy=desired.deletion_policy
+        )
+        if not change.changed:
+            return item
+        tried = desired.properties in (item.properties, *item.attempts)
+        return self._tree.amend(
+            item,
+            dirty=item.dirty | change.changed,
+            attempts=item.attempts if tried else (*item.attempts, desired.properties),
+            depends_on=tuple(dict.fromkeys((*item.depends_on, *self._depends_on))),
+        )
+
+    def _taken_over(self, item: Object, desired: Desired) -> Object:
+        if desired.external_id:
+            return replace(item, physical_id=desired.external_id, external=True)
+        if self._action is not Action.ADOPT:
+            return item
+        origin = self._view.revision.origins.get(self._name) or {}
+        if isinstance(desired.kind, NestingType):
+            context = replace(self._lifecycle.context(item), kind=desired.kind)
+            return replace(item, data=desired.kind.adopted(context, origin))
+        if not origin.get("resource_id"):
+            raise Failure("Resource ID was not provided.")
+        item = replace(item, physical_id=str(origin["resource_id"]))
+        data = origin.get("resource_data") or {}
+        return replace(item, data=desired.kind.adopted(self._lifecycle.context(item), data))
+
+    async def _realise_parts(self, desired: Desired, change: Change, owner: Object) -> None:
+        if self._action is Action.ADOPT:
+            await self._adopt_parts(desired, owner)
+            return
+        for part in self._tree.parts(owner):
+            if part.part not in desired.parts:
+                unfinished = part.role is Role.PENDING or part.condemned
+                self._tree.amend(part, role=Role.RETIRED, condemned=unfinished)
+        if desired.parts:
+            wanted = desired.parts.items()
+            await together(
+                *(self._realise(it, change.parts[key], owner, key) for key, it in wanted)
+            )
+
+    async def _adopt_parts(self, desired: Desired, owner: Object) -> None:
+        if not desired.parts or self._tree.parts(owner):
+            return
+        seen = await self._lifecycle.driver(self._lifecycle.context(owner)).look()
+        for key, found in desired.kind.adopted_parts(desired.properties, seen).items():
+            fields = {"owner_id": owner.id, "part": key, "physical_id": found, "role": Role.CURRENT}
+            part = intend(self._view, self._name, desired.parts[key], owner.cause, **fields)
+            self._tree.put(replace(part, depends_on=self._depends_on))
+
+    async def _acquire(self, item: Object, desired: Desired) -> None:
+        kind = desired.kind
+        wanted = set(kind.wants(desired.properties))
+        # What it never asked for, such as an address that the cloud chose, it still needs back.
+        unasked = item.released - set(kind.wants(item.properties))
+        owed = (item.released & wanted) | unasked
+        if wanted or owed:
+            assert self._task is not None
+            await self._handover.take(item, wanted | owed, self._task)
+            await self._handover.regain(item, owed)
+
+    def _rivals(self, place: tuple[str | None, str], chosen: Object | None) -> list[Object]:
+        own = self._tree.objects(self._view.stack_id, self._name)
+        same_place = (item for item in own if (item.owner_id, item.part) == place)
+        return [item for item in same_place if chosen is None or item.id != chosen.id]
+
+    def _main(self, *roles: Role) -> Object | None:
+        return self._tree.main(self._view.stack_id, self._name, *roles)
+
+    def _set_status(self, status: Status, reason: str = "state changed") -> None:
+        self._work.set_status(self._resource, self._action, status, reason, self._item)

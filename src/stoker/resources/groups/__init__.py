@@ -1,0 +1,1 @@
+"""Groups: nested stacks of members that are made from one definition."""

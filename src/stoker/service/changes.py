@@ -1,0 +1,145 @@
+"""Requests that start an operation. Its IN_PROGRESS status is stored before they return."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from stoker.engine.export import export_stack
+from stoker.model.caller import Caller
+from stoker.model.records import Action, Json, Resource, Stack, Status, stack_event
+from stoker.service.core import Service
+from stoker.service.drafts import Draft, StackRequest, draft_create, draft_update, start
+from stoker.service.errors import Refusal, not_found
+from stoker.store.queries import StackQuery
+from stoker.store.transaction import Transaction
+
+SUPERSEDABLE = (Action.CREATE, Action.UPDATE, Action.ROLLBACK, Action.RESTORE, Action.ADOPT)
+
+
+def create(service: Service, caller: Caller, name: str, request: StackRequest) -> Draft:
+    draft = draft_create(service, caller, name, request)
+    with service.store.read() as reader:
+        refuse_taken_name(reader.stack_named(caller.project_id, name))
+    draft.check(service, caller)
+    credential = service.tenancy.credential(caller, None)
+    stack = draft.stack = replace(
+        draft.stack, cloud=service.tenancy.cloud_id, credential=credential
+    )
+    try:
+        with service.store.write() as transaction:
+            refuse_taken_name(transaction.stack_named(caller.project_id, name))
+            _refuse_too_many(service, transaction, caller)
+            transaction.put(stack, draft.revision, stack_event(stack, stack.created_at))
+            transaction.put(
+                *(
+                    Resource(stack_id=stack.id, name=key, type=kind, created_at=stack.created_at)
+                    for key, kind in draft.resources.items()
+                )
+            )
+    except Refusal:
+        service.tenancy.dismiss(stack)
+        raise
+    service.wake(stack.id)
+    return draft
+
+
+def update(service: Service, caller: Caller, stack: Stack, request: StackRequest) -> Draft:
+    refuse_update(stack)
+    draft = draft_update(service, caller, stack, request)
+    draft.check(service, caller)
+
+    def revise(latest: Stack) -> Stack:
+        refuse_update(latest)
+        if request.patch and latest.revision_id != stack.revision_id:
+            raise _busy(latest)  # it was laid over a revision that is no longer the present one
+        return replace(draft.stack, good_revision_id=latest.good_revision_id)
+
+    draft.stack = commit(service, caller, stack, revise, draft.revision)
+    return draft
+
+
+def delete(service: Service, caller: Caller, stack: Stack) -> None:
+    commit(service, caller, stack, lambda latest: start(latest, Action.DELETE))
+
+
+def abandon(service: Service, caller: Caller, stack: Stack) -> Json:
+    """Forget the stack and leave its objects in the cloud. Returns what adopting them takes."""
+    exported = export(service, stack)
+
+    def forget(latest: Stack) -> Stack:
+        if latest.operation.open or latest.generation != stack.generation:
+            raise _busy(latest)
+        return start(latest, Action.DELETE, abandon=True)
+
+    commit(service, caller, stack, forget)
+    return exported
+
+
+def export(service: Service, stack: Stack) -> Json:
+    view = service.view(stack)
+    view.tree.load_all()
+    return export_stack(view)
+
+
+def act(service: Service, caller: Caller, stack: Stack, action: Action) -> None:
+    """Suspend, resume or check."""
+
+    def begin(latest: Stack) -> Stack:
+        refuse_while_busy(latest)
+        suspended = latest.action is Action.SUSPEND or latest.state == "RESUME_FAILED"
+        if latest.action is Action.DELETE or (suspended and action is Action.CHECK):
+            raise Refusal(f"{action} of a stack that is {latest.state} is not supported.")
+        return start(latest, action)
+
+    commit(service, caller, stack, begin)
+
+
+def commit(
+    service: Service, caller: Caller, stack: Stack, change: Callable[[Stack], Stack], *more: object
+) -> Stack:
+    """Change the latest version of a stack, in one transaction, and wake its loop."""
+    if stack.cloud != service.tenancy.cloud_id:
+        raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    renew = stack.parent_id is None and stack.deleted_at is None
+    credential = service.tenancy.credential(caller, stack) if renew else {}
+    with service.store.write() as transaction:
+        latest = transaction.one(Stack, id=stack.id)
+        if latest is None or latest.deleted_at is not None:
+            raise not_found("Stack", stack.name)
+        changed = replace(change(latest), generation=latest.generation + 1, credential=credential)
+        transaction.put(changed, *more, stack_event(changed, time.time()))
+    service.wake(stack.root_id)
+    return changed
+
+
+def refuse_taken_name(existing: Stack | None) -> None:
+    if existing is not None:
+        raise Refusal(f"The Stack ({existing.name}) already exists.", "StackExists")
+
+
+def refuse_update(stack: Stack) -> None:
+    if stack.action in (Action.SUSPEND, Action.DELETE):
+        doing = "suspended" if stack.action is Action.SUSPEND else "deleting"
+        raise Refusal(f"Updating a stack when it is {doing} is not supported.")
+    if stack.action not in SUPERSEDABLE:
+        refuse_while_busy(stack)
+
+
+def refuse_while_busy(stack: Stack) -> None:
+    if stack.status is Status.IN_PROGRESS:
+        raise _busy(stack)
+
+
+def _busy(stack: Stack) -> Refusal:
+    message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
+    return Refusal(message, "ActionInProgress")
+
+
+def _refuse_too_many(service: Service, transaction: Transaction, caller: Caller) -> None:
+    limit = service.stacks_per_project
+    if (
+        limit is not None
+        and transaction.count_stacks(StackQuery(project_id=caller.project_id)) >= limit
+    ):
+        message = f"You have reached the maximum stacks per project, {limit}. Delete some first."
+        raise Refusal(message, "RequestLimitExceeded")

@@ -1,0 +1,61 @@
+"""What every use case works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from stoker.engine.calls import Pools
+from stoker.engine.runtime import Clouds, Runtime
+from stoker.engine.tree import Tree
+from stoker.engine.view import StackView
+from stoker.model.caller import Caller
+from stoker.model.context import Cloud
+from stoker.model.records import Json, Stack
+from stoker.service.errors import not_found
+from stoker.store.database import Store
+
+
+class Tenancy(Clouds, Protocol):
+    @property
+    def cloud_id(self) -> str:
+        """Names the cloud for good. Each stack remembers it."""
+
+    def for_caller(self, caller: Caller) -> Cloud:
+        """The connection for the reads of one request."""
+
+    def credential(self, caller: Caller, root: Stack | None) -> Json:
+        """What to store with a tree, so that `of` can act for the caller later."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service:
+    runtime: Runtime
+    tenancy: Tenancy
+    wake: Callable[[str], None]  # given a root stack's id
+    pools: Pools
+    stacks_per_project: int | None = None
+    # Why guests and alarms could not call back, if they could not.
+    unreachable: str | None = None
+
+    @property
+    def store(self) -> Store:
+        return self.runtime.store
+
+    def stack(self, caller: Caller, stack_id: str) -> Stack:
+        """A deleted stack is still there by id."""
+        with self.store.read() as reader:
+            stack = reader.one(Stack, id=stack_id)
+        if stack is None or not (
+            caller.reaches_all_projects or stack.project_id == caller.project_id
+        ):
+            raise not_found("Stack", stack_id)
+        return stack
+
+    def find_stack(self, caller: Caller, name_or_id: str) -> Stack:
+        with self.store.read() as reader:
+            named = reader.stack_named(caller.project_id, name_or_id)
+        return named or self.stack(caller, name_or_id)
+
+    def view(self, stack: Stack) -> StackView:
+        """For reading. It loads only as much of the tree as is asked about."""
+        return StackView(Tree(self.store, stack.root_id), self.runtime, stack.id)
