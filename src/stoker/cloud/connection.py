@@ -27,11 +27,9 @@ def load_settings(name: str | None = None, **explicit: Any) -> "CloudRegion":
     """A cloud from clouds.yaml or the OS_* variables; given `explicit` settings, from those."""
     from openstack import config, exceptions  # slow to import, and many commands do without it
 
-    ambient = not explicit
+    sources = {"load_yaml_config": not explicit, "load_envvars": not explicit}
     try:
-        return config.get_cloud_region(
-            cloud=name, load_yaml_config=ambient, load_envvars=ambient, **explicit
-        )
+        return config.get_cloud_region(cloud=name, **sources | explicit)
     except exceptions.ConfigException as error:
         raise Refused(str(error)) from error
 
