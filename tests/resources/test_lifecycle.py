@@ -1,5 +1,6 @@
 """Takes every resource type through its whole life. The cases are in the folder `cases`."""
 
+import os
 import re
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ class Life:
         template = hot(self.case.others)
         if properties is not None:
             subject = {"type": self.case.type, "properties": properties}
-            outputs = {"given": {"value": properties}}
+            outputs = {"given": properties}
             template = hot({**self.case.others, "subject": subject}, outputs)
         with self.world.recording() as writes:
             self.stack.update(template, **options)
@@ -46,10 +47,10 @@ class Life:
 
 
 def world_for(request, case: Case):
+    if not case.sandbox and not os.environ.get("STOKER_TEST_CLOUD"):
+        pytest.skip("runs only on a real cloud")
     world = request.getfixturevalue("admin_world" if case.admin else "world")
     service, extension = case.kind.service, case.extension or case.kind.extension
-    if world.sandbox is not None and not case.sandbox:
-        pytest.skip("runs only on a real cloud")
     if service and not world.cloud.offers(service):
         pytest.skip(f"this cloud has no {service} service")
     if extension and not has_extension(world.cloud, extension):

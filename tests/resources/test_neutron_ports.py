@@ -1,8 +1,10 @@
 """Ports and subnets: spellings, addresses that change hands, and what an update leaves alone."""
 
 import pytest
-from support.networks import LAN, NET, neutron, pinned, ref, shown
-from support.templates import hot
+from support.networks import LAN, NET, neutron, pinned, shown
+from support.templates import hot, ref
+
+from stoker.hot.problems import TemplateError
 
 MAC = "fa:16:3e:00:bb:01"
 
@@ -144,6 +146,6 @@ def test_a_subnets_gateway_is_none_when_null_and_the_first_address_when_omitted(
     ],
 )
 def test_contradictions_are_refused_before_any_write(world, resource, complaint):
-    with world.recording() as writes, pytest.raises(Exception, match=complaint):
+    with world.recording() as writes, pytest.raises(TemplateError, match=complaint):
         world.create(hot(NET | {"wrong": resource}))
     assert writes == []

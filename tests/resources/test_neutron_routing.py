@@ -1,7 +1,7 @@
 """Routers and floating addresses: what blocks a successor, and what is attached again."""
 
-from support.networks import ADDRESS, LAN, PORTS, ROUTED, neutron, pinned, ref, shown
-from support.templates import hot
+from support.networks import ADDRESS, LAN, PORTS, ROUTED, neutron, pinned, shown
+from support.templates import hot, ref
 
 SITE = ROUTED | PORTS | ADDRESS
 

@@ -1,7 +1,7 @@
 """A security group's rules change one by one, and only those that are its own."""
 
-from support.networks import neutron, ref, shown
-from support.templates import hot
+from support.networks import neutron, shown
+from support.templates import hot, ref
 
 OPEN_EGRESS = [("egress", "IPv4", None), ("egress", "IPv6", None)]
 

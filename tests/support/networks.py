@@ -1,12 +1,10 @@
 """Pieces of templates for tests that need networks of their own."""
 
-
-def ref(name):
-    return {"get_resource": name}
+from support.templates import ref, resource
 
 
 def neutron(kind, **properties):
-    return {"type": f"OS::Neutron::{kind}", "properties": properties}
+    return resource(f"OS::Neutron::{kind}", **properties)
 
 
 def pinned(address, **properties):

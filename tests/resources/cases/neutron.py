@@ -1,5 +1,6 @@
 from support.lifecycle import Case
-from support.networks import ADDRESS, LAN, NET, PORTS, ROUTED, neutron, ref
+from support.networks import ADDRESS, LAN, NET, PORTS, ROUTED, neutron
+from support.templates import ref
 
 GROUP = {"group": neutron("SecurityGroup")}
 SSH = {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}

@@ -1,7 +1,8 @@
 from functools import partial
 
 from support import lifecycle
-from support.networks import ADDRESS, LAN, NET, PORTS, ROUTED, neutron, pinned, ref
+from support.networks import ADDRESS, LAN, NET, PORTS, ROUTED, neutron, pinned
+from support.templates import ref
 
 Case = partial(lifecycle.Case, sandbox=False)
 
