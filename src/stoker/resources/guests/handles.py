@@ -9,7 +9,7 @@ from stoker.model.context import Context
 from stoker.model.credentials import DOMAIN, Credential, login, plain_signal_url, signed_url
 from stoker.model.records import Json, Object, Signal
 from stoker.model.schema import Attribute, String
-from stoker.model.steps import Ask, Failure, Receipt, Remember, SetMetadata, Steps
+from stoker.model.steps import Ask, Failure, Receipt, Remember, Steps
 from stoker.model.types import ResourceType
 from stoker.resources.guests.mailbox import Mailbox
 
@@ -72,14 +72,12 @@ class Handle(ResourceType):
         ((sender, news),) = (item for item in heard.items() if item[1]["serial"] == signal.id)
         became = "repeated, and replaces its last" if sender in before else "applied"
         outcome = f"status:{news['status']} reason:{news['reason']} (from {sender}: {became})"
-        return Receipt(outcome, [Remember({"heard": heard}), SetMetadata(self.shown(heard))])
-
-    def shown(self, heard: Heard) -> Json:
-        keys = list(zip(FIELDS[:3], self.spelling[:3], strict=True))
-        return {sender: {key: news[ours] for ours, key in keys} for sender, news in heard.items()}
+        return Receipt(outcome, [Remember({"heard": heard})])
 
     def shown_metadata(self, context: Context) -> Json:
-        return self.shown(context.data.get("heard", {}))
+        heard: Heard = context.data.get("heard", {})
+        keys = list(zip(FIELDS[:3], self.spelling[:3], strict=True))
+        return {sender: {key: news[ours] for ours, key in keys} for sender, news in heard.items()}
 
     def exported(self, context: Context) -> Json:
         return {"heard": json.dumps(context.data.get("heard", {}))}

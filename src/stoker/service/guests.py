@@ -1,0 +1,96 @@
+"""What guests and alarms may do: prove which object they act for, then poll it or signal it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from stoker.model.credentials import Credential, key_of_token, split_key
+from stoker.model.records import Json, Object, Resource, Signal, Stack
+from stoker.resources.guests.polling import logical_id
+from stoker.service import signals
+from stoker.service.core import Service
+from stoker.service.errors import Refusal
+from stoker.service.software import deployments_metadata
+
+
+class Denied(Refusal):
+    """Every cause gets the same words, so that they tell a stranger nothing."""
+
+    def __init__(self) -> None:
+        super().__init__("The credential is not valid for this resource.", "Forbidden")
+
+
+@dataclass(frozen=True)
+class Guest:
+    """Someone who has proven to hold an object's credential."""
+
+    credential: Credential
+    item: Object
+    stack: Stack
+
+    def reach(self, stack: str, resource: str) -> "Guest":
+        """Raises Denied unless these name its own resource. `stack` is a name or an id."""
+        own = self.item.resource
+        if stack not in (self.stack.id, self.stack.name) or resource not in (own, logical_id(own)):
+            raise Denied
+        return self
+
+
+def by_token(service: Service, token: str) -> Guest:
+    return _prove(service, key_of_token(token), lambda claimed: claimed.has_token(token))
+
+
+def by_password(service: Service, user_id: str, password: str) -> Guest:
+    return _prove(service, user_id, lambda claimed: claimed.has_password(password))
+
+
+def by_signature(
+    service: Service, verb: str, host: str, path: str, query: Mapping[str, str]
+) -> Guest:
+    """A proxy may have changed the host and cut the path, so the public ones are tried too."""
+    public = urlsplit(service.runtime.public_url)
+    hosts = {host.lower(), public.netloc, public.netloc.lower()}
+    paths = {path, unquote(public.path) + path}
+
+    def signed(claimed: Credential) -> bool:
+        return any(claimed.has_signed(verb, at, within, query) for at in hosts for within in paths)
+
+    return _prove(service, query.get("AWSAccessKeyId", ""), signed)
+
+
+def poll(service: Service, guest: Guest) -> tuple[Resource, Json]:
+    """A server that is being replaced still sees its own deployments, and not its successor's."""
+    view = service.view(guest.stack)
+    view.tree.load_one(guest.stack, guest.item.resource)
+    context = view.context(guest.item)
+    shown = context.kind.shown_metadata(context)
+    if context.kind.polls_deployments(guest.item.properties):
+        project_id = guest.stack.project_id
+        offered = deployments_metadata(service.store, project_id, context.id, for_guest=True)
+        shown = shown | {"deployments": offered}
+    return context.resource, shown
+
+
+def signal(service: Service, guest: Guest, body: Any, request_id: str | None) -> Signal:
+    return signals.signal(
+        service,
+        guest.stack,
+        guest.item.resource,
+        body,
+        request_id=request_id,
+        item=guest.item,
+        ticket=guest.credential.ticket,
+    )
+
+
+def _prove(service: Service, key: str, proven: Callable[[Credential], bool]) -> Guest:
+    if not (key.isascii() and key.isprintable()):
+        raise Denied
+    object_id, ticket = split_key(key)
+    with service.store.read() as reader:
+        item = reader.one(Object, id=object_id)
+        stack = item and reader.one(Stack, id=item.stack_id)
+    if not item or not stack or not proven(credential := Credential.of(item, ticket)):
+        raise Denied
+    return Guest(credential, item, stack)
