@@ -79,8 +79,12 @@ def resolve(
         given = {name: UNKNOWN for name, each in kind.properties.items() if not each.alias_of}
     if resource := view.tree.resource(view.stack_id, definition.name):
         given |= resource.overrides
-    required = (view.tree.main(view.stack_id, name, Role.CURRENT) for name in definition.requires)
-    names = Names(directory, remembered, {item.physical_id for item in required if item})
+    required = {
+        name: view.tree.main(view.stack_id, name, Role.CURRENT) for name in definition.requires
+    }
+    # A handover looks ahead, where `get_resource` still gives the name of what is yet to be made.
+    references = {item.physical_id if item else name for name, item in required.items()}
+    names = Names(directory, remembered, references)
     place_of = partial(definition.place_of, "properties")
 
     desired = _desire(kind, given, Reader(place_of, names, problems), definition.external_id)
