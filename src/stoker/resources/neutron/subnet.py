@@ -121,7 +121,7 @@ class Subnet(NeutronType):
         fields = super().changes(context, changed)
         wanted = self.body(context.object, context.properties)
         cidr = ip_network(context.seen["cidr"])
-        if "gateway_ip" in fields and "gateway_ip" not in wanted:
+        if "gateway_ip" in changed and "gateway_ip" not in wanted:
             fields["gateway_ip"] = str(cidr[1] if cidr.version == 4 else cidr[0])
         gateway = fields.get("gateway_ip", context.seen["gateway_ip"])
         moved = gateway != context.seen["gateway_ip"]
