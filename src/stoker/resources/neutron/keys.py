@@ -12,6 +12,7 @@ from stoker.model.records import Json
 # cannot be told from the template, so it waits for them all.
 ANY_INTERFACE, ANY_GATEWAY = "router-interface", "router-gateway"
 ROUTED = (ANY_INTERFACE, ANY_GATEWAY)
+ANY_SUBNET = "subnet"
 
 
 def subnets_of(network: Any) -> str:

@@ -99,7 +99,7 @@ class Subnet(NeutronType):
         return found
 
     def offers(self, properties: Json) -> Iterable[str]:
-        return [keys.subnets_of(properties.get("network"))]
+        return [keys.subnets_of(properties.get("network")), keys.ANY_SUBNET]
 
     # Ranges on one network may not overlap, which two do exactly if one contains the other. So a
     # subnet holds "cidr" for its own range and "part-of" for each wider one, and a newcomer wants

@@ -57,6 +57,8 @@ def network_needs(properties: Json) -> Iterator[str]:
     for entry in interfaces(properties):
         if "network" in entry:
             yield keys.subnets_of(entry["network"])
+        elif "subnet" not in entry:  # a port that is given by id may be on any of them
+            yield keys.ANY_SUBNET
         if "floating_ip" in entry:
             yield from keys.ROUTED
 
