@@ -135,7 +135,7 @@ class Handover:
         host = self._holdings.ancestry(holder)[-2] if holder.owner_id else holder
         successor = tree.main(host.stack_id, host.resource, Role.PENDING)
         stays = host.resource in view.of(host.stack_id).blueprint.resources
-        if host.role is Role.CURRENT and stays and successor is None:
+        if not host.physical_id or (host.role is Role.CURRENT and stays and successor is None):
             return
 
         async def dismiss(guest: Object) -> None:
