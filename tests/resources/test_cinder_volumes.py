@@ -2,8 +2,9 @@
 
 import pytest
 from support.networks import LAN, ref
-from support.servers import cinder, eventually, node, server_of, wiring
+from support.servers import cinder, node, restore, server_of, take_snapshot, wiring
 from support.templates import hot
+from support.world import eventually
 
 DISK = {"disk": cinder("Volume", size=1)}
 BOOT = {"disk": cinder("Volume", size=1, image="cirros")}
@@ -130,6 +131,22 @@ def test_a_vanished_volume_is_reported_rather_than_made_again_empty(world):
 
     stack.update(hot(DISK), expect="UPDATE_FAILED")
     assert "has vanished" in stack.reason
+
+
+def test_a_restore_fills_an_attached_volume_from_its_backup(world):
+    api = world.cloud.api("block-storage")
+    stack = world.create(hot(DISK | {"node": node(), "tie": attached()}))
+    disk = stack.id_of("disk")
+    snapshot = take_snapshot(world, stack)
+    (backup,) = api.list("/backups/detail", "backups", params={"volume_id": disk})
+
+    with world.recording() as writes:
+        restore(world, stack, snapshot)
+
+    assert [url for _, url in writes if url.endswith(f"/backups/{backup['id']}/restore")]
+    assert users(world, stack) == {stack.id_of("node")}
+    stack.delete()
+    eventually(lambda: api.read(f"/backups/{backup['id']}") is None)
 
 
 def test_the_snapshot_policy_leaves_a_backup_to_make_a_volume_from(world):

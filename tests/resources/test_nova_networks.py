@@ -2,8 +2,9 @@
 
 import pytest
 from support.networks import ADDRESS, LAN, PORTS, ROUTED, neutron, ref, shown
-from support.servers import eventually, node, server_of, wiring
+from support.servers import node, server_of, wiring
 from support.templates import hot
+from support.world import eventually
 
 BY_NETWORK, BY_SUBNET = {"network": ref("net")}, {"subnet": ref("subnet")}
 ONE, TWO = {"port": ref("one")}, {"port": ref("two")}

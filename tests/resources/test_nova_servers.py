@@ -3,8 +3,12 @@
 import pytest
 from cryptography.hazmat.primitives import serialization
 from support.networks import LAN, ref
-from support.servers import node, nova, server_of, unique, wiring
+from support.servers import node, nova, restore, server_of, take_snapshot, unique, wiring
 from support.templates import hot
+
+from stoker.hot.problems import TemplateError
+from stoker.model.records import Action
+from stoker.service import changes
 
 
 def alone(**properties):
@@ -122,6 +126,38 @@ def test_the_snapshot_policy_leaves_an_image(world):
     assert server_of(world, server) is None
 
 
+def test_suspend_and_resume(world):
+    stack = world.create(alone())
+    for action, status in ((Action.SUSPEND, "SUSPENDED"), (Action.RESUME, "ACTIVE")):
+        stack.act(action)
+        assert server_of(world, stack.id_of("node"))["status"] == status
+
+
+def test_a_restore_rebuilds_from_the_snapshots_image(world):
+    stack = world.create(alone())
+    snapshot = take_snapshot(world, stack)
+    restore(world, stack, snapshot)
+
+    image = f"/images/{server_of(world, stack.id_of('node'))['image']['id']}"
+    assert world.cloud.api("image").get(image)["name"] == stack.attribute("node", "name")
+    stack.delete()
+    assert world.cloud.api("image").read(image) is None
+
+
+def test_an_adopted_server_keeps_the_ports_that_it_has(world):
+    template = hot(LAN | {"node": node({"network": ref("net")}, {"subnet": ref("subnet")})})
+    stack = world.create(template)
+    exported = changes.abandon(world.service, world.caller, stack.record)
+    stack.wait("DELETE_COMPLETE")
+
+    stack = world.create(template, adopt=exported, expect="ADOPT_COMPLETE")
+    with world.recording() as writes:
+        stack.update(template)
+
+    assert writes == []
+    stack.delete()
+
+
 def test_observing_many_servers_takes_no_more_calls_than_observing_few(world):
     if world.sandbox is None:
         pytest.skip("counts the sandbox's calls")
@@ -149,7 +185,7 @@ def test_observing_many_servers_takes_no_more_calls_than_observing_few(world):
     ],
 )
 def test_a_server_that_cannot_be_is_refused_before_any_write(world, properties, complaint):
-    with world.recording() as writes, pytest.raises(Exception, match=complaint):
+    with world.recording() as writes, pytest.raises(TemplateError, match=complaint):
         world.create(alone(**properties))
     assert writes == []
 

@@ -1,7 +1,8 @@
 """Pieces of templates for tests of servers and volumes, and ways to see what became of them."""
 
-import time
 import uuid
+
+from stoker.service import snapshots
 
 
 def nova(kind, **properties):
@@ -35,9 +36,12 @@ def wiring(world, server_id):
     return {port["id"]: [item["ip_address"] for item in port["fixed_ips"]] for port in ports}
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the cloud never got there"
-        time.sleep(0.05)
-    return result
+def take_snapshot(world, stack):
+    snapshot = snapshots.take(world.service, world.caller, stack.record, None)
+    stack.wait("SNAPSHOT_COMPLETE")
+    return snapshots.find(world.service, stack.record, snapshot.id)
+
+
+def restore(world, stack, snapshot):
+    snapshots.restore(world.service, world.caller, stack.record, snapshot)
+    stack.wait("RESTORE_COMPLETE")
