@@ -33,7 +33,7 @@ def running_service(
             store=store, clouds=tenancy, runner=runner, public_url=public_url.rstrip("/"), **tuning
         )
         dispatcher = Dispatcher(runtime)
-        dispatcher.start()
+        dispatcher.start(tenancy.cloud_id)
         cleanup.callback(dispatcher.stop)
         yield Service(
             runtime=runtime,

@@ -7,6 +7,7 @@ import threading
 from stoker.engine.calls import Pools, stop
 from stoker.engine.root import RootLoop
 from stoker.engine.runtime import Runtime
+from stoker.model.records import Stack
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +23,13 @@ class Dispatcher:
         self._roots: dict[str, tuple[RootLoop, asyncio.Task[None]]] = {}
         self._stopping = False
 
-    def start(self) -> None:
-        """Also resumes whatever was under way when the last process ended."""
+    def start(self, cloud_id: str) -> None:
+        """Also resumes what was under way on that cloud. Other clouds' work waits for its turn."""
         self._thread.start()
         with self._runtime.store.read() as reader:
             for root_id in reader.roots_with_work():
-                self.wake(root_id)
+                if (root := reader.one(Stack, id=root_id)) and root.cloud == cloud_id:
+                    self.wake(root_id)
 
     def wake(self, root_id: str) -> None:
         """From any thread. To repeat a wake-up is harmless."""

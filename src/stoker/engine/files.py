@@ -2,6 +2,16 @@
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
+from urllib.parse import urljoin
+
+
+def beside(referrer: str, name: str) -> str:
+    """The path or URL that `name` stands for in the file `referrer`."""
+    if "://" in name:
+        return name
+    if "://" in referrer:
+        return urljoin(referrer, name)
+    return posixpath.normpath(posixpath.join(posixpath.dirname(referrer), name))
 
 
 class Files(Mapping[str, str]):
@@ -14,11 +24,13 @@ class Files(Mapping[str, str]):
     def __init__(
         self, sent: Mapping[str, str], template_name: str, fetch: Callable[[str], str | None]
     ) -> None:
-        self._sent, self._folder, self._fetch = sent, posixpath.dirname(template_name), fetch
+        self._sent, self._template_name, self._fetch = sent, template_name, fetch
 
     def full_name(self, name: str) -> str:
-        relative = posixpath.normpath(posixpath.join(self._folder, name))
-        return relative if "://" not in name and relative in self._sent else name
+        relative = beside(self._template_name, name)
+        if relative in self._sent or relative == name:
+            return relative
+        return name if name in self._sent or self._fetch(relative) is None else relative
 
     def exactly(self, name: str) -> str | None:
         return self._sent[name] if name in self._sent else self._fetch(name)

@@ -34,6 +34,7 @@ class Planned:
     before: Json = field(default_factory=dict)
     changed: tuple[str, ...] = ()
     drift: Json = field(default_factory=dict)  # changed by hand, and left so without `converge`
+    names: Json = field(default_factory=dict)  # by id: the name that was looked up to get it
     place: Place = field(default_factory=Place)
     children: "tuple[Planned, ...] | None" = None  # none unless it is a nested stack
 
@@ -118,8 +119,10 @@ class Preview:
             change.target if change.target is current and current and not current.external else None
         )
         drift = desired.kind.drift(kept) if kept and desired.kind.service else {}
+        names = (current.names if current else {}) | desired.names
         row = replace(
             row,
+            names=mask({found: key.partition("/")[2] for key, found in names.items()}),
             resource=replace(resource, metadata=mask(desired.metadata)),
             verdict=change.verdict,
             reason=change.reason,

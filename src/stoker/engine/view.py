@@ -65,6 +65,9 @@ class StackView:
     def file(self, name: str) -> str | None:
         return self.files.get(name)
 
+    def file_name(self, name: str) -> str:
+        return self.files.full_name(name)
+
     @property
     def blueprint(self) -> Blueprint:
         revision = self.revision

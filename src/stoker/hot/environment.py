@@ -121,19 +121,22 @@ def merge_environments(
     warn: Callable[[Problem], None] | None = None,
     *,
     all_files: Mapping[str, str] | None = None,
+    given_wins: bool = False,
 ) -> Environment:
     """A request's `environment`, `environment_files` and `parameters` as one environment.
 
     As in Heat, `given` overrides `base` and the files override `given`. With files, `base` is
     ignored: clients send their own merge of the files there. `all_files` supplies the nested
-    templates, whose parameters have merge strategies too.
+    templates, whose parameters have merge strategies too. With `given_wins`, `given` comes last.
     """
     merger = _Merger(template, all_files or {})
     if base and not files:
         merger.add(base, "environment")
-    merger.add_given(given)
+    merger.add_given({} if given_wins else given)
     for name, text in files:
         merger.add(text, name)
+    if given_wins:
+        merger.add_given(given)
     if errors := [problem for problem in merger.problems if not problem.warning]:
         raise TemplateError(*errors)
     if warn is not None:

@@ -100,6 +100,9 @@ class StackFacts(Protocol):
     def file(self, name: str) -> str | None:
         """A file that came with the template, or one that the operator allows to be fetched."""
 
+    def file_name(self, name: str) -> str:
+        """The name to which the references in that file are relative."""
+
     def find(self, reference: str) -> "Context | None":
         """The resource for which `get_resource` gives `reference`."""
 

@@ -29,6 +29,7 @@ class StackRequest:
     environment_files: Sequence[str] = ()
     files: Mapping[str, str] = field(default_factory=dict, repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    parameters_win: bool = False  # over `environment_files`, which in Heat win over them
     # For these, none means the default in a create, and as it was in an update.
     tags: Sequence[str] | None = None
     timeout_minutes: int | None = None
@@ -159,7 +160,13 @@ def _revise(
     warnings: list[Problem] = []
     texts = [(each, _file(service, files, each)) for each in request.environment_files]
     environment = merge_environments(
-        template, request.environment, texts, request.parameters, warnings.append, all_files=files
+        template,
+        request.environment,
+        texts,
+        request.parameters,
+        warnings.append,
+        all_files=files,
+        given_wins=request.parameters_win,
     )
     if base is not None:
         earlier = Environment.from_dict(base.environment)

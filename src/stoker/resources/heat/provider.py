@@ -167,7 +167,8 @@ class CloudFormationStack(NestingType):
         if (text := context.home.file(url)) is None:
             raise Failure(f'Could not fetch remote template "{url}": send it among the files.')
         minutes = context.properties.get("TimeoutInMinutes")
-        return Child(text, url, parameters, None, minutes if is_known(minutes) else None)
+        name = context.home.file_name(url)
+        return Child(text, name, parameters, None, minutes if is_known(minutes) else None)
 
     def reference(self, context: Context) -> Any:
         return context.child.stack.arn if context.child else context.object.resource
