@@ -76,7 +76,8 @@ def create_config(
 def delete_config(service: Service, caller: Caller, config_id: str) -> None:
     with service.store.write() as transaction:
         found = _config(transaction, caller, config_id)
-        if transaction.one(Deployment, config_id=config_id):
+        in_a_stack = transaction.one(Object, physical_id=config_id)
+        if in_a_stack or transaction.one(Deployment, config_id=config_id):
             message = f"Software config with id {config_id} can not be deleted as it is referenced."
             raise Refusal(message, "InvalidRestrictedAction")
         transaction.remove(found)

@@ -69,7 +69,7 @@ def boot_data(context: Context) -> str | None:
             return config_text(context.library, given) or None
         case "SOFTWARE_CONFIG":
             url = polled_mailbox(context).url("GET") if polls_swift(context.properties) else None
-            metadata = guest_metadata(context, url) | {"deployments": []}
+            metadata: Json = guest_metadata(context, url) | {"deployments": []}
             return _for_agents(config_text(context.library, given), metadata)
         case _:
             return _for_cfn_tools(given, context.resource.metadata, context.public_url)

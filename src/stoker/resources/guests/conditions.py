@@ -6,6 +6,7 @@ from typing import Any
 
 from stoker.hot.constraints import Range
 from stoker.model.context import Context
+from stoker.model.records import Action, Role
 from stoker.model.schema import Attribute, Integer, Number, String
 from stoker.model.steps import Ask, Failure, Listen, Remember, Steps
 from stoker.model.types import ResourceType
@@ -98,12 +99,22 @@ class WaitCondition(ResourceType):
         return self._wait(context, context.operation.id)
 
     def delete(self, context: Context) -> Steps:
-        """A later condition starts from nothing, unless it has taken this one's place already."""
-        handle, successor = _handle(context), context.home.context_of(context.object.resource)
-        replaced = successor is not None and successor.object.id != context.object.id
-        if handle is None or (successor and replaced and _handle(successor) is not None):
+        """The handle forgets its signals, unless a retry or another condition may need them."""
+        handle = _handle(context)
+        if (
+            not handle
+            or context.object.role is Role.PENDING
+            or context.stack.action is Action.DELETE
+        ):
             return
-        yield Remember({"heard": {}, "reported": {}}, on=handle.object.id)
+        others = filter(None, map(context.home.context_of, context.home.members()))
+        users = {
+            each.object.id
+            for each in others
+            if _setting(each, "handle") == _setting(context, "handle")
+        }
+        if users <= {context.object.id}:
+            yield Remember({"heard": {}, "reported": {}}, on=handle.object.id)
 
     def _wait(self, context: Context, occasion: str) -> Steps:
         handle = _handle(context)
