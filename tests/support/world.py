@@ -2,6 +2,8 @@
 
 import contextlib
 import re
+import sqlite3
+import threading
 import time
 import uuid
 
@@ -36,13 +38,27 @@ class Wire(TCPKeepAliveAdapter):
     def __init__(self):
         super().__init__(pool_maxsize=32)
         self.recorders, self.doomed = [], []
+        self.steps_to_freeze = None  # the start of a write is one step, and its reply another
+        self.frozen, self.cut = threading.Event(), threading.Event()
+
+    def _step(self, counts):
+        if counts and self.steps_to_freeze is not None:
+            self.steps_to_freeze -= 1
+            if self.steps_to_freeze < 0:
+                self.frozen.set()
+        if self.frozen.is_set():
+            self.cut.wait()
+            raise requests.ConnectionError("the process is dead")
 
     def send(self, request, **options):
         path = request.path_url.partition("?")[0]
-        if request.method not in ("GET", "HEAD") and not path.endswith("/auth/tokens"):
-            for writes in self.recorders:
-                writes.append((request.method, request.url))
+        is_write = request.method not in ("GET", "HEAD") and not path.endswith("/auth/tokens")
+        is_write |= path.endswith(("/associate", "/disassociate"))  # Cinder does these by GET
+        self._step(is_write)
+        for writes in self.recorders if is_write else ():
+            writes.append((request.method, request.url))
         response = super().send(request, **options)
+        self._step(is_write)
         for loss in list(self.doomed):
             if request.method == loss[0] and re.search(loss[1], path):
                 self.doomed.remove(loss)
@@ -76,6 +92,37 @@ class World:
     def restart(self, **tuning):
         self.stop()
         self.start(**tuning)
+
+    def crash(self):
+        """As kill -9 would: only what is on disk at this instant reaches the next process."""
+        wire, image = self.wire, sqlite3.connect(":memory:")
+        wire.frozen.set()
+        with contextlib.closing(sqlite3.connect(self.state_dir / "stoker.db")) as disk:
+            disk.backup(image)
+            wire.cut.set()
+            self.stop()
+            image.backup(disk)
+        wire.steps_to_freeze = None
+        wire.frozen.clear()
+        wire.cut.clear()
+        self.start()
+
+    @contextlib.contextmanager
+    def crashing(self, after_steps, meanwhile=lambda: None):
+        """Crash just before or after one of the cloud writes that the block sets off."""
+        self.wire.steps_to_freeze = after_steps
+        yield
+        eventually(lambda: meanwhile() or self.wire.frozen.is_set() or self.is_idle())
+        self.crashed_midway = self.wire.frozen.is_set()
+        self.crash()
+
+    def is_idle(self):
+        with self.service.store.read() as reader:
+            return not reader.roots_with_work()
+
+    def settle(self, meanwhile=lambda: None):
+        """Wait for scaling, and for whatever goes on behind a FAILED status."""
+        eventually(lambda: meanwhile() or self.is_idle(), "all work ends")
 
     def create(self, template, *, expect="CREATE_COMPLETE", wait=True, name=None, **request):
         name = name or f"test-{uuid.uuid4().hex[:8]}"

@@ -23,7 +23,7 @@ class Listing:
     key: str  # of the list in the reply
     name_field: str = "name"
     id_field: str = "id"
-    private: bool = False  # an admin's listing has the private ones only if it asks
+    private: bool = False  # it takes no name, and shows an admin the private ones if asked
     by_pattern: bool = False  # the filter is a regular expression
 
     def __call__(self, cloud: Cloud, name: str) -> str:
@@ -47,7 +47,7 @@ class Listing:
 
     def _filter(self, name: str) -> Json:
         text = re.sub(r"[^\w-]", ".", name) if self.by_pattern else name
-        return {self.name_field: text} | ({"is_public": "none"} if self.private else {})
+        return {"is_public": "none"} if self.private else {self.name_field: text}
 
     def _is_called(self, item: Json, name: str) -> bool:
         return name in (item.get(self.name_field), item.get(self.id_field))

@@ -68,7 +68,8 @@ CASES = [
     Case(
         "OS::Nova::HostAggregate",
         {"name": unique("zone"), "availability_zone": unique("zone")},
-        update={"availability_zone": None},
+        update={"availability_zone": unique("zone")},
+        replace={"availability_zone": None},
         label="zone",
         admin=True,
         sandbox=False,

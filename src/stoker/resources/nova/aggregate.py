@@ -37,6 +37,10 @@ class HostAggregate(RestType):
         given = {key: value for key, value in properties.items() if value != ""}
         return stringified({"hosts": []} | given, "metadata")
 
+    def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
+        """Nova can rename an aggregate's zone, but never take it away."""
+        return [ZONE] if ZONE in old and ZONE not in new else []
+
     def wants(self, properties: Json) -> Collection[str]:
         return unique_name("aggregate", properties.get("name"))
 
@@ -62,6 +66,7 @@ class HostAggregate(RestType):
         if "metadata" in changed or ZONE in changed:
             present = seen.get("metadata") or _settings(seen)
             to_write, to_remove = edits(present, _settings(wanted))
+            to_remove = [key for key in to_remove if key != ZONE]
             if settings := to_write | dict.fromkeys(to_remove):
                 self._act(context, "set_metadata", {"metadata": settings})
         if "hosts" in changed:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from stoker.hot.unknown import UNKNOWN
 from stoker.model.context import Context
-from stoker.model.records import Json, Object
+from stoker.model.records import Json
 from stoker.model.schema import List, Map, Number, String
 from stoker.model.types import Created
 from stoker.resources.rest import RestType
@@ -19,7 +19,6 @@ class ServerGroup(RestType):
     service = "compute"
     path = "/os-server-groups"
     key = "server_group"
-    marker_field = "name"
     properties = {
         "name": String("Its name. By default one is generated."),
         "policies": List(
@@ -41,16 +40,13 @@ class ServerGroup(RestType):
     def normalize(self, properties: Json) -> Json:
         return {key: value for key, value in properties.items() if value not in ("", {})}
 
-    def mark(self, recorded: Object) -> str:
-        return str(self.body(recorded, recorded.properties)["name"])
-
     def before_create(self, context: Context) -> Json:
         """A group cannot be renamed and has no room for a marker, so it is known by being new."""
-        return {"namesakes": list(super().find(context))} if "name" in context.properties else {}
+        return {"namesakes": self._namesakes(context)} if "name" in context.properties else {}
 
     def find(self, context: Context) -> Sequence[str]:
         older = context.data.get("namesakes", ())
-        new = (group for group in super().find(context) if group not in older)
+        new = (group for group in self._namesakes(context) if group not in older)
         return [group for group in new if not context.home.find(group)][:1]
 
     def create(self, context: Context) -> Created:
@@ -59,3 +55,8 @@ class ServerGroup(RestType):
             group["policy"] = group.pop("policies")[0]
         seen = api.post(self.path, {self.key: group})[self.key]
         return Created(seen["id"], seen)
+
+    def _namesakes(self, context: Context) -> list[str]:
+        name = context.properties.get("name", context.object.name)
+        groups = self.api(context).list(self.path, self.list_key)
+        return [group["id"] for group in groups if group["name"] == name]

@@ -34,6 +34,7 @@ def find_flavor(request: Request, id: object, status: int = 404) -> Record:
 @routes.on("GET", "")
 @routes.on("GET", "/detail")
 def index(request: Request) -> Reply:
+    p.refuse_name_filter(request)
     least = {size: request.param(f"min{size.title()}", "0") for size in ("ram", "disk")}
     if not all(value.isdecimal() for value in least.values()):
         raise ApiError(400, "Invalid minRam or minDisk value")

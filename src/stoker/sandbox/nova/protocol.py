@@ -184,3 +184,8 @@ def optional(check: Check) -> Check:
 
 def one_of(*choices: str) -> Check:
     return lambda value: None if value in choices else f"is not one of {list(choices)}"
+
+
+def refuse_name_filter(request: Request) -> None:
+    if "name" in request.query and request.version >= 75:
+        raise ApiError(400, "Additional properties are not allowed ('name' was unexpected)")

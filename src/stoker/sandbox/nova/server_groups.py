@@ -69,6 +69,7 @@ def create(request: Request) -> Reply:
 
 @routes.on("GET", "")
 def index(request: Request) -> Reply:
+    p.refuse_name_filter(request)
     everyone = request.caller.is_admin and "all_projects" in request.query
     views = (
         [_view(request, g) for g in request.cloud["server_groups"]] if everyone else owned(request)
