@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent, NoSuchName
+from stoker.cloud.identity import IdentityName
+from stoker.cloud.references import Reference
 from stoker.hot.problems import did_you_mean
 from stoker.model.context import Cloud
 from stoker.model.records import Json
@@ -79,6 +81,16 @@ def _compute_host(cloud: Cloud, name: str) -> str:
 
 LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
     "glance.image": Listing("image", "image", "/images", "images"),
+    "keystone.domain": IdentityName("domain"),
+    "keystone.project": IdentityName("project", in_domain=True),
+    "keystone.user": IdentityName("user", in_domain=True),
+    "keystone.group": IdentityName("group", in_domain=True),
+    "keystone.role": IdentityName("role", in_domain=True),
+    "keystone.service": IdentityName("service"),
+    "keystone.region": IdentityName("region", named=False),
+    "barbican.secret": Reference("secret"),
+    "barbican.container": Reference("container"),
+    "designate.zone": Listing("zone", "dns", "/zones", "zones"),
     "nova.flavor": Listing("flavor", "compute", "/flavors", "flavors", private=True),
     "nova.keypair": _key_pair,
     "nova.server": Listing("server", "compute", "/servers", "servers", by_pattern=True),

@@ -1,0 +1,1 @@
+"""Keystone: the directory, role assignments and the catalog."""
