@@ -66,7 +66,12 @@ class RestType(ResourceType):
         return self.path
 
     def url(self, recorded: Object) -> str:
-        return f"{self.collection(recorded.properties)}/{segment(str(recorded.physical_id))}"
+        try:
+            collection = self.collection(recorded.properties)
+        except KeyError as error:  # an external object has no properties
+            reason = f"{self.name} cannot be read by its id alone, without {error}"
+            raise Failure(reason, "NotSupported") from error
+        return f"{collection}/{segment(str(recorded.physical_id))}"
 
     def body(self, recorded: Object, properties: Json) -> Json:
         """The object as the cloud should have it. Creates and updates are both made from this."""

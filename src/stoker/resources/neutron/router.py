@@ -152,7 +152,7 @@ class RouterInterface(LinkType):
         "router": declare.reference("router", "The router.", required=True),
         "subnet": declare.reference("subnet", "The subnet to connect."),
         "port": declare.reference(
-            "port", "The port to connect. Neutron deletes it along with the interface."
+            "port", "The port to connect. Neutron deletes it whenever the interface goes."
         ),
         "router_id": declare.older_spelling("router"),
         "subnet_id": declare.older_spelling("subnet"),

@@ -4,7 +4,7 @@ from contextlib import suppress
 from ipaddress import ip_network
 from typing import Any
 
-from stoker.hot.constraints import Range
+from stoker.hot.constraints import AllowedValues, Range
 from stoker.model.records import Json
 from stoker.model.schema import Integer, String
 
@@ -32,6 +32,9 @@ PROTOCOLS = {
     "udplite": 136,
     "vrrp": 112,
 }
+KNOWN_PROTOCOL = AllowedValues(
+    (*range(256), *PROTOCOLS), f"Give a number from 0 to 255, or one of {', '.join(PROTOCOLS)}"
+)
 PORTS = [Range(0, 65535)]
 MATCH = {
     "description": String("What the rule is for."),
@@ -41,7 +44,7 @@ MATCH = {
         choices=("ingress", "egress"),
     ),
     "ethertype": String("The IP version.", default="IPv4", choices=("IPv4", "IPv6")),
-    "protocol": String("An IP protocol, by name or number.", choices=(*range(256), *PROTOCOLS)),
+    "protocol": String("An IP protocol, by name or number.", constraints=[KNOWN_PROTOCOL]),
     "port_range_min": Integer("The first port, or the ICMP type.", constraints=PORTS),
     "port_range_max": Integer("The last port, or the ICMP code.", constraints=PORTS),
     "remote_ip_prefix": String("The CIDR at the other end.", custom="net_cidr"),

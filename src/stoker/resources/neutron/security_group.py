@@ -9,7 +9,7 @@ from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent, Conflict
 from stoker.hot.unknown import is_known
 from stoker.model.context import Context
-from stoker.model.records import Json, Object
+from stoker.model.records import Json, Object, Role
 from stoker.model.schema import Boolean, List, Map, String
 from stoker.model.steps import Failure, Steps, nothing
 from stoker.resources.neutron import declare, keys, rules
@@ -117,10 +117,12 @@ def _apply_rules(context: Context) -> None:
     open_egress = {
         rules.identity(rule): {**rule, "security_group_id": context.id} for rule in OPEN_EGRESS
     }
-    if _limits_egress(wanted):
+    if not _limits_egress(wanted):
+        wanted |= open_egress if any(map(_limits_egress, versions)) else {}
+    elif group.role is Role.PENDING:  # a cloud may have default rules of its own
+        ours |= {identity for identity, rule in present.items() if rule["direction"] == "egress"}
+    else:
         ours |= open_egress.keys()
-    elif any(map(_limits_egress, versions)):
-        wanted |= open_egress
     ours -= {identity for identity, rule in present.items() if _is_a_resource(rule)}
 
     # A rule cannot be edited, and one that differs only in its description is a duplicate.
