@@ -53,7 +53,7 @@ class Calls:
             try:
                 await finish(sent)
             finally:
-                if record and sent.done() and not sent.cancelled() and not sent.exception():
+                if not sent.cancelled() and not sent.exception() and record:
                     record(sent.result())
             return sent.result()
 

@@ -1,19 +1,22 @@
 """Moves an exclusive holding from an object to its successor, and back if that one fails."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from stoker.cloud.errors import CloudError
 from stoker.engine.calls import together
+from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Vanished
 from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.resolve import assess
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action, Object, Role, Status, new_id
-from stoker.model.steps import Failure
+from stoker.model.steps import Failure, nothing
 from stoker.plan.changes import Verdict
 
 
@@ -34,9 +37,13 @@ class Handover:
     async def regain(self, item: Object, holdings: Iterable[str]) -> None:
         context = self._lifecycle.context(item)
         for holding in sorted(holdings):
+            if holding not in context.object.vacated:
+                await self._release(context, holding)  # one that is under way would undo this
+            self._tree.amend(item, vacated=context.object.vacated - {holding})
             self._work.cloud_writes += 1
-            regain = lambda holding=holding: context.kind.regain(context, holding)  # noqa: E731
-            await self._lifecycle.driver(context).run(regain)
+            await self._lifecycle.driver(context).run(
+                partial(context.kind.regain, context, holding)
+            )
             self._tree.amend(item, released=context.object.released - {holding})
 
     async def hand_back(self, stack_id: str) -> None:
@@ -47,7 +54,10 @@ class Handover:
     async def _hand_back(self, giver: Object, stack_id: str) -> None:
         if not self._in_service(giver, stack_id):
             return
-        takers = {holding: self._holdings.holders(holding) for holding in giver.released}
+        takers = {
+            holding: [each for each in self._holdings.holders(holding) if each.id != giver.id]
+            for holding in giver.released
+        }
         owed = [
             holding
             for holding, holders in takers.items()
@@ -113,21 +123,26 @@ class Handover:
         return holder.id == top.id and holding in asked_for - set(kind.wants(desired.properties))
 
     async def _let_go(self, holder: Object, holding: str) -> None:
-        lifecycle, context = self._lifecycle, self._lifecycle.context(holder)
-        if holder.role is Role.PENDING:
-            return await lifecycle.remove(holder)
+        context = self._lifecycle.context(holder)
+        by_deletion = context.kind.release(context, holding) is None
+        if by_deletion and holder.deletion_policy == "Retain":
+            raise Failure(f"{holding} is held by {holder.physical_id}, which must be retained")
+        if holder.role is Role.PENDING and holder.deletion_policy != "Retain":
+            await self._lifecycle.remove(holder)
+            return
         await self._dismiss_guests(holder)
         self._tree.amend(holder, released=context.object.released | {holding})
-        if context.kind.release(context, holding) is None:
-            if holder.deletion_policy == "Retain":
-                self._tree.amend(holder, released=context.object.released - {holding})
-                raise Failure(f"{holding} is held by {holder.physical_id}, which must be retained")
-            return await lifecycle.erase(holder)
+        if by_deletion:
+            await self._lifecycle.erase(holder)
+        else:
+            with contextlib.suppress(Vanished):
+                await self._release(context, holding)
+        self._tree.amend(holder, vacated=context.object.vacated | {holding})
+
+    async def _release(self, context: ObjectContext, holding: str) -> None:
         self._work.cloud_writes += 1
-        try:
-            await lifecycle.driver(context).run(lambda: context.kind.release(context, holding))  # type: ignore[arg-type,return-value]
-        except Vanished:
-            return None
+        driver = self._lifecycle.driver(context)
+        await driver.run(lambda: context.kind.release(context, holding) or nothing())
 
     async def _dismiss_guests(self, holder: Object) -> None:
         """What must say goodbye through a server that is being replaced does so while it can."""
@@ -150,7 +165,8 @@ class Handover:
 
     async def _recreate(self, giver: Object) -> None:
         """It could let go only by being deleted, so its like is made again."""
-        blank = replace(giver, physical_id=None, seen={}, gone=False, released=frozenset())
+        blank = replace(giver, physical_id=None, seen={}, gone=False)
+        blank = replace(blank, released=frozenset(), vacated=frozenset())
         again = self._tree.put(
             replace(blank, id=new_id(), role=Role.PENDING, created_at=time.time())
         )

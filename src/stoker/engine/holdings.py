@@ -37,7 +37,7 @@ class Holdings:
         if item is None or item.gone or item.external or not (item.physical_id or item.doubted):
             return
         try:
-            self._held[object_id] = set(self._view.kind(item).holds(item)) - item.released
+            self._held[object_id] = set(self._view.kind(item).holds(item)) - item.vacated
         except Failure:
             return
         for holding in self._held[object_id]:

@@ -1,7 +1,9 @@
 """The life of one object: intent, create, update and delete."""
 
 from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
+from typing import Any
 
 from stoker.cloud.errors import Absent, Busy, Refused
 from stoker.engine.calls import together
@@ -58,7 +60,11 @@ class Lifecycle:
             if not unanswered:
                 early = await calls.retry(lambda: calls.read(lambda: kind.before_create(context)))
                 tree.amend(context.object, data=context.data | early)
-            await calls.retry(attempt)
+            is_hand_back = self._mandate.failure is not None
+            async with self._turn(context):
+                if kind.queue(context) and not is_hand_back:
+                    self._mandate.check()
+                await calls.retry(attempt)
 
     async def settle(self, context: ObjectContext) -> None:
         driver = self.driver(context)
@@ -69,7 +75,8 @@ class Lifecycle:
     async def update(self, context: ObjectContext, changed: Collection[str]) -> None:
         self._work.cloud_writes += context.kind.service is not None
         driver = self.driver(context)
-        await driver.run(lambda: context.kind.update(context, changed))
+        async with self._turn(context):
+            await driver.run(lambda: context.kind.update(context, changed))
         await driver.look()
 
     async def erase(self, item: Object) -> None:
@@ -91,7 +98,8 @@ class Lifecycle:
 
         self._work.cloud_writes += kind.service is not None
         try:
-            await self.driver(context).run(delete, look_first=not item.seen)
+            async with self._turn(context):
+                await self.driver(context).run(delete, look_first=not item.seen)
         except Vanished:
             self._work.waiting.pop(item.id, None)
         except Absent:
@@ -119,6 +127,11 @@ class Lifecycle:
                 each for each in tree.objects(item.stack_id, item.resource) if _twin(item, each)
             ]
             await together(*map(self.remove, twins))
+
+    def _turn(self, context: ObjectContext) -> AbstractAsyncContextManager[Any]:
+        """Only the first in a queue calls the cloud, so that none starves and none hammers it."""
+        name = context.kind.queue(context)
+        return nullcontext() if name is None else self._work.locks[f"queue/{name}"]
 
     def _is_left_alone(self, item: Object) -> bool:
         if item.external or item.deletion_policy == "Retain" or self._mandate.operation.abandon:

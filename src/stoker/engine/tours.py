@@ -1,6 +1,7 @@
 """Operations that change no resource's definition: suspend, resume, check and snapshot."""
 
 from dataclasses import replace
+from functools import partial
 
 from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Vanished
@@ -10,8 +11,9 @@ from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.nesting import operate
 from stoker.engine.walk import Walker
 from stoker.engine.workspace import Mandate, Workspace
-from stoker.model.records import Action, Resource, Role, Snapshot, Status
+from stoker.model.records import Action, Json, Resource, Role, Snapshot, Status
 from stoker.model.steps import Failure
+from stoker.model.types import ResourceType
 from stoker.plan.order import reverse
 
 TOURS = (Action.SUSPEND, Action.RESUME, Action.CHECK, Action.SNAPSHOT)
@@ -106,11 +108,13 @@ def conclude_snapshot(work: Workspace, snapshot: Snapshot, status: Status, reaso
 
 
 async def delete_snapshots(work: Workspace, stack_id: str) -> None:
+    def delete(kind: ResourceType, data: Json) -> None:
+        kind.delete_snapshot(work.view.cloud, data)
+
     with work.runtime.store.read() as reader:
         snapshots = reader.snapshots(stack_id)
     for snapshot in snapshots:
         for made in snapshot.made.values():
             kind, data = work.runtime.types[made["type"]], made["data"]
-            delete = lambda kind=kind, data=data: kind.delete_snapshot(work.view.cloud, data)  # noqa: E731
-            await work.calls.retry(lambda delete=delete: work.calls.write(delete))  # type: ignore[misc]
+            await work.calls.retry(partial(work.calls.write, partial(delete, kind, data)))
         work.tree.remove(snapshot)

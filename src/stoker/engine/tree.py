@@ -128,6 +128,14 @@ class Tree:
             found = reader.server(project_id, server_id)
         return found and self._by_id.get(found.id, found)
 
+    def is_leaving(self, physical_id: str) -> bool:
+        item = self.server(physical_id)
+        if item is None or item.id not in self._by_id:
+            return False
+        stacks = self.stack(item.stack_id), self.stack(self.root_id)
+        doomed = item.role is Role.RETIRED or any(it.action is Action.DELETE for it in stacks)
+        return doomed and not item.external and item.deletion_policy != "Retain"
+
     def offered(self, server_id: str) -> list[Config]:
         project_id = self.stack(self.root_id).project_id
         with self._store.read() as reader:

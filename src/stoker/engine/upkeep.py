@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 
 from stoker.engine.aftermath import fail_child
 from stoker.engine.failures import as_failure
@@ -47,7 +48,7 @@ async def refresh_metadata(work: Workspace, stack_id: str | None) -> None:
     while stack_id is not None:
         view = work.view.of(stack_id)
         revision_id = view.stack.revision_id
-        fresh = await work.calls.evaluate(lambda view=view: _evaluate_metadata(view))  # type: ignore[misc]
+        fresh = await work.calls.evaluate(partial(_evaluate_metadata, view))
         for name, metadata in fresh.items() if view.stack.revision_id == revision_id else ():
             if (resource := work.tree.resource(stack_id, name)) and resource.metadata != metadata:
                 work.tree.put(replace(resource, metadata=metadata))

@@ -123,6 +123,7 @@ class Visit:
             attempts=(),
             dirty=frozenset(),
             released=frozenset(),
+            vacated=frozenset(),
             failed=False,
             restless=item.id in self._work.roused,
         )

@@ -61,6 +61,9 @@ class Library(Protocol):
     def server(self, server_id: str) -> Object | None:
         """The object with that physical id, in any stack of the project."""
 
+    def is_leaving(self, physical_id: str) -> bool:
+        """Whether this tree is about to delete that object, once what depends on it has gone."""
+
     def offered(self, server_id: str) -> list[Config]:
         """The configs of a server's deployments, as far as they are committed."""
 

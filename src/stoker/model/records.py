@@ -94,7 +94,7 @@ class Stack:
     generation: int = 0  # raised by each request, so that an overtaken loop's write is dropped
     description: str = ""
     tags: tuple[str, ...] = ()
-    timeout_minutes: int | None = None
+    timeout_minutes: int | float | None = None
     disable_rollback: bool = True
     owner: str = ""
     credential: Json = field(default_factory=dict, repr=False)  # on the root, for its whole tree
@@ -161,7 +161,8 @@ class Object:
     update_policy: Json = field(default_factory=dict)
     deletion_policy: str = "Delete"
     depends_on: tuple[str, ...] = ()  # objects that must outlive it
-    released: frozenset[str] = frozenset()  # holdings that it gave up for a successor
+    released: frozenset[str] = frozenset()  # holdings that it was asked to give to a successor
+    vacated: frozenset[str] = frozenset()  # those of them that it is seen to have let go
     external: bool = False  # never written
     doubted: bool = False  # a create was sent whose outcome is not known
     gone: bool = False  # known to be absent

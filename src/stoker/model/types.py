@@ -158,6 +158,13 @@ class ResourceType:
 
     # ---------------------------------------------------------------- verbs
 
+    def queue(self, context: Context) -> str | None:
+        """Names something that takes one change at a time. It calls no cloud.
+
+        A tree's creates, updates and deletes in one queue run in the order of their arrival.
+        """
+        return None
+
     def before_create(self, context: Context) -> Json:
         """Private data that is on disk before the create is sent. It may read the cloud."""
         return {}
