@@ -79,6 +79,17 @@ def _compute_host(cloud: Cloud, name: str) -> str:
     return name
 
 
+def _in_octavia(noun: str, key: str, id_field: str = "id") -> Listing:
+    return Listing(noun, "load-balancer", f"/lbaas/{key.replace('_', '')}", key, id_field=id_field)
+
+
+def _zaqar_queue(cloud: Cloud, name: str) -> str:
+    """Zaqar makes a queue when it is first posted to."""
+    if not cloud.offers("message"):
+        raise NoSuchName(f'There is no queue "{name}": this cloud has no Zaqar.')
+    return name
+
+
 LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
     "glance.image": Listing("image", "image", "/images", "images"),
     "keystone.domain": IdentityName("domain"),
@@ -101,6 +112,15 @@ LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
     "cinder.backup": Listing("volume backup", "block-storage", "/backups", "backups"),
     "cinder.vtype": Listing("volume type", "block-storage", "/types", "volume_types", private=True),
     "cinder.qos_specs": Listing("QoS specs", "block-storage", "/qos-specs", "qos_specs"),
+    "octavia.loadbalancer": _in_octavia("load balancer", "loadbalancers"),
+    "octavia.listener": _in_octavia("listener", "listeners"),
+    "octavia.pool": _in_octavia("pool", "pools"),
+    "octavia.l7policy": _in_octavia("L7 policy", "l7policies"),
+    "octavia.flavor": _in_octavia("load balancer flavor", "flavors"),
+    "octavia.flavorprofile": _in_octavia("flavor profile", "flavorprofiles"),
+    "octavia.availabilityzone": _in_octavia("load balancer zone", "availability_zones", "name"),
+    "octavia.availabilityzoneprofile": _in_octavia("zone profile", "availability_zone_profiles"),
+    "zaqar.queue": _zaqar_queue,
     "neutron.network": _network,
     "neutron.subnet": Listing("subnet", "network", "/subnets", "subnets"),
     "neutron.port": Listing("port", "network", "/ports", "ports"),

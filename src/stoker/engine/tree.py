@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from stoker.engine.journal import Journal
 from stoker.model.records import (
+    Action,
     Config,
     Deployment,
     Object,

@@ -51,6 +51,11 @@ class Cloud(Protocol):
     def look_up(self, kind: str, name: str) -> str:
         """The id that a name or an id stands for. `kind` is a custom constraint's name."""
 
+    def elsewhere(
+        self, region: str | None, secret_id: str | None, verify: bool | str | None
+    ) -> "Cloud":
+        """Another region or, with the login in a Barbican secret, another cloud."""
+
 
 class Library(Protocol):
     """The project's configs and deployments, to read."""
@@ -89,6 +94,12 @@ class StackFacts(Protocol):
     @property
     def fingerprint(self) -> str:
         """Changes with the files and the environment that its nested stacks inherit."""
+
+    def bequest(self, resource: str) -> Json:
+        """The `files` and `environment` for a stack that a resource makes through the API."""
+
+    def parameter(self, name: str) -> Any:
+        """None if the template has no such parameter."""
 
     def resource_names(self) -> Sequence[str]:
         """Those that its template asks for, in order."""

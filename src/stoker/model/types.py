@@ -10,7 +10,7 @@ from typing import Any
 
 from stoker.hot.problems import Problem
 from stoker.hot.scope import select
-from stoker.model.context import Cloud, Context
+from stoker.model.context import Cloud, Context, StackFacts
 from stoker.model.records import Json, Object, Signal
 from stoker.model.schema import Attribute, Schema
 from stoker.model.steps import Child, Failure, Nest, Receipt, Steps, nothing
@@ -49,6 +49,7 @@ class ResourceType:
     admin_only: bool = False
     keeps_data: bool = False  # if it vanishes, it is not made again empty without being asked
     takes_signals: bool = False
+    passes_files_on: bool = False  # so a change to the stack's files or environment updates it
     snapshots_on_delete: bool = False  # takes `deletion_policy: Snapshot`
     name_limit: int = 255  # for the generated name
 
@@ -56,6 +57,12 @@ class ResourceType:
 
     def check(self, properties: Json) -> Iterable[str | Problem]:
         """Faults that the schema cannot express. A Problem's path starts at the properties."""
+        return ()
+
+    def check_with_cloud(
+        self, cloud: Cloud, home: StackFacts, resource: str, properties: Json
+    ) -> Iterable[str | Problem]:
+        """Faults that only the cloud can tell, before anything is made."""
         return ()
 
     def normalize(self, properties: Json) -> Json:
@@ -202,6 +209,10 @@ class ResourceType:
     def resume(self, context: Context) -> Steps:
         return nothing()
 
+    def audit(self, context: Context) -> Steps:
+        """What a stack's check must do besides observing the object."""
+        return nothing()
+
     def snapshot(self, context: Context) -> Steps:
         """Returns the data that `restored` and `delete_snapshot` need, if any."""
         return nothing()
@@ -275,6 +286,8 @@ class NestingType(ResourceType):
 
     The engine deletes, suspends, checks and snapshots the nested stack itself.
     """
+
+    registry: Mapping[str, str] = {}  # entries that it adds to its nested stack's environment
 
     def goal(self, context: Context, foresee: Callable[[Child], Collection[str]]) -> Child | None:
         """The nested stack as it will be when `update` is done; None if that is not known yet.

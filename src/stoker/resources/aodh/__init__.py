@@ -1,0 +1,1 @@
+"""Aodh: alarms, which call webhooks."""

@@ -1,0 +1,1 @@
+"""Octavia: load balancers, what hangs on them, and what operators offer for them."""
