@@ -8,7 +8,7 @@ from stoker.hot.problems import Problem, TemplateError, did_you_mean
 from stoker.hot.template import parse_template
 from stoker.model.context import Cloud
 from stoker.model.types import ResourceType
-from stoker.resources.elsewhere import unsupported_service
+from stoker.resources.elsewhere import OTHER_TYPES, unsupported_service
 from stoker.resources.heat.provider import ProviderType
 
 
@@ -24,7 +24,7 @@ def kind_of(view: StackView, definition: ResourceDefinition) -> ResourceType:
         message = f"The Resource Type ({name}) needs {service}, which Stoker does not support."
         raise TemplateError(Problem(message, place, "ResourceTypeUnavailable"))
     if not is_template_name(name) and name not in view.revision.files:
-        shown = (key for key, kind in types.items() if kind.support != "HIDDEN")
+        shown = [*(key for key, kind in types.items() if kind.support != "HIDDEN"), *OTHER_TYPES]
         message = f"The Resource Type ({name}) could not be found.{did_you_mean(name, shown)}"
         raise TemplateError(Problem(message, place))
     path = name if mapped else files.full_name(name)

@@ -107,11 +107,12 @@ def show(request: Request, id: str) -> Reply:
 def patch(request: Request, id: str) -> Reply:
     if "images-v2.1-json-patch" not in request.headers.get("content-type", ""):
         raise ApiError(415, "Unsupported Content-Type")
-    image = dict(_find_own(request, id))
+    image = dict(find_own_image(request, id))
     if not isinstance(request.body, list) or not all(isinstance(c, dict) for c in request.body):
         raise ApiError(400, "Request body must be a JSON array of operation objects.")
     for change in request.body:
         operation, name = change.get("op"), str(change.get("path", "")).removeprefix("/")
+        name = name.replace("~1", "/").replace("~0", "~")
         if operation not in ("add", "replace", "remove") or not name:
             raise ApiError(400, f"Invalid operation: `{operation}`.")
         if operation != "add" and name not in image:
@@ -128,7 +129,7 @@ def patch(request: Request, id: str) -> Reply:
 
 @routes.on("PUT", "/v2/images/{id}/file")
 def upload(request: Request, id: str) -> Reply:
-    image = _find_own(request, id)
+    image = find_own_image(request, id)
     if image["status"] != "queued":
         raise ApiError(409, f"Image status transition from {image['status']} is not allowed")
     if not (image["disk_format"] and image["container_format"]):
@@ -139,7 +140,7 @@ def upload(request: Request, id: str) -> Reply:
 
 @routes.on("DELETE", "/v2/images/{id}")
 def delete(request: Request, id: str) -> Reply:
-    if _find_own(request, id)["protected"]:
+    if find_own_image(request, id)["protected"]:
         raise ApiError(403, f"Image {id} is protected and cannot be deleted.")
     request.cloud["images"].delete(id)
     return Reply(status=204)
@@ -155,7 +156,7 @@ def _find(request: Request, id: str) -> Record:
     raise ApiError(404, f"No image found with ID {id}")
 
 
-def _find_own(request: Request, id: str) -> Record:
+def find_own_image(request: Request, id: str) -> Record:
     image = _find(request, id)
     if not _owns(request.caller, image):
         raise ApiError(403, "You are not authorized to change this image.")

@@ -13,7 +13,7 @@ from stoker.sandbox.control_api import control_service
 from stoker.sandbox.controls import Controls
 from stoker.sandbox.faults import Call, Fault
 from stoker.sandbox.gateway import CONTROL
-from stoker.sandbox.glance import GLANCE
+from stoker.sandbox.glance_imports import GLANCE
 from stoker.sandbox.guest_link import Link
 from stoker.sandbox.guests import Guests
 from stoker.sandbox.keystone.api import KEYSTONE

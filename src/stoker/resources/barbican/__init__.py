@@ -1,0 +1,1 @@
+"""Barbican: secrets, containers of them, and orders for keys."""
