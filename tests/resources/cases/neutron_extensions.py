@@ -8,10 +8,11 @@ Case = partial(lifecycle.Case, sandbox=False)
 
 RENAMED = {"name": "second", "description": "changed"}
 POLICIES = {"policy": neutron("QoSPolicy"), "other": neutron("QoSPolicy")}
+SHA256 = {"auth_algorithm": "sha256"}  # the newest VPN service cannot store the default, sha1
 VPN = {
     "service": neutron("VPNService", router=ref("router"), subnet=ref("subnet")),
-    "ike": neutron("IKEPolicy"),
-    "ipsec": neutron("IPsecPolicy"),
+    "ike": neutron("IKEPolicy", **SHA256),
+    "ipsec": neutron("IPsecPolicy", **SHA256),
 }
 PAIR = {"pair": neutron("PortPair", ingress=ref("one"), egress=ref("two"))}
 PROJECT = {"project": {"type": "OS::Keystone::Project"}}
@@ -120,8 +121,10 @@ CASES = [
         others={"label": neutron("MeteringLabel")},
         admin=True,
     ),
-    Case("OS::Neutron::IKEPolicy", {"name": "first"}, update={"lifetime": {"value": 600}}),
-    Case("OS::Neutron::IPsecPolicy", {}, update=RENAMED, replace={"pfs": "group14"}),
+    Case(
+        "OS::Neutron::IKEPolicy", {"name": "first", **SHA256}, update={"lifetime": {"value": 600}}
+    ),
+    Case("OS::Neutron::IPsecPolicy", SHA256, update=RENAMED, replace={"pfs": "group14"}),
     Case(
         "OS::Neutron::VPNService",
         {"router": ref("router"), "subnet": ref("subnet"), **RENAMED},
