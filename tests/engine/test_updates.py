@@ -156,3 +156,26 @@ def test_a_plan_marks_what_it_cannot_know_and_masks_secrets(world):
     assert (plan["copy"].properties["value"], plan["copy"].certain) == (UNKNOWN, False)
     for secret in ("old-password", "new-password", stack.attribute("secret", "value")):
         assert secret not in repr([(row.before, row.properties) for row in plan.values()])
+
+
+def test_a_secret_of_a_failed_revision_stays_masked(world):
+    def template(**more):
+        user = dummy(value={"get_param": "key"})
+        return hot({"user": user, **more}, parameters={"key": {"type": "string", "hidden": True}})
+
+    stack = world.create(template(), parameters={"key": "first-secret"})
+    doom = dummy(fail=True) | {"depends_on": "user"}
+    stack.update(template(doom=doom), parameters={"key": "second-secret"}, expect="UPDATE_FAILED")
+    row = stack.plan(template(), parameters={"key": "third-secret"})["user"]
+    assert (row.before["value"], row.properties["value"]) == ("******", "******")
+
+
+def test_what_a_failed_update_left_does_not_use_up_the_quota(world):
+    def template(text, **more):
+        return hot({"node": server(user_data=text), **more})
+
+    world.sandbox.set_quota(instances=2)
+    stack = world.create(template("one"))
+    doom = dummy(fail=True) | {"depends_on": "node"}
+    stack.update(template("two", doom=doom), expect="UPDATE_FAILED").update(template("three"))
+    assert list(wiring(world)) == [stack.id_of("node")]

@@ -20,6 +20,7 @@ def intend(view: StackView, name: str, desired: Desired, cause: str, **fields: A
         name=generated_name(view.stack.name, name, object_id, kind.name_limit),
         cause=cause,
         properties=desired.properties,
+        hidden=desired.hidden,
         update_policy=desired.update_policy,
         deletion_policy=desired.deletion_policy,
         secret=secrets.token_hex(32),

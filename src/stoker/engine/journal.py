@@ -8,6 +8,10 @@ from stoker.model.records import Event, Resource, Stack
 from stoker.store.database import Store
 
 
+class JournalBroken(Exception):
+    """A commit failed. Memory is now ahead of the store, so the loop must start afresh."""
+
+
 @dataclass
 class Batch:
     kept: dict[tuple[type, Any], Any] = field(default_factory=dict)
@@ -30,6 +34,7 @@ class Journal:
         self._store = store
         self._open, self._committing = Batch(), Batch()
         self._wanted = asyncio.Event()
+        self._broken: Exception | None = None
 
     def put(self, record: object) -> None:
         self._open.removed.pop(_key(record), None)
@@ -57,16 +62,24 @@ class Journal:
 
     async def durable(self) -> None:
         """Returns once all that was written so far is on disk."""
-        if last := self._open or self._committing:
+        if (last := self._open or self._committing) and not self._broken:
             await last.done.wait()
+        if self._broken:
+            raise JournalBroken from self._broken
 
     async def keep_committing(self) -> None:
         while True:
             await self._wanted.wait()
             self._wanted.clear()
             self._committing, self._open = self._open, Batch()
-            await asyncio.to_thread(self._commit, self._committing)
-            self._committing.done.set()
+            try:
+                await asyncio.to_thread(self._commit, self._committing)
+            except Exception as error:
+                self._broken = error
+                self._open.done.set()
+                raise
+            finally:
+                self._committing.done.set()
             self._committing = Batch()
 
     def _commit(self, batch: Batch) -> None:

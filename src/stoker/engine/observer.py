@@ -30,7 +30,10 @@ class Observer:
             return listed or await self._calls.read(lambda: kind.observe(self._view.cloud, item))
 
         seen = await self._calls.retry(attempt)
-        self._tree.amend(item, **({"gone": True} if seen is None else {"seen": seen}))
+        if seen is None:
+            self._tree.amend(item, gone=True)
+        else:
+            self._tree.amend(item, seen=seen, **({"gone": False} if item.external else {}))
         return seen
 
     async def survey(self, objects: Iterable[Object]) -> dict[str, str]:
@@ -54,7 +57,7 @@ class Observer:
             if isinstance(kind, NestingType) and item.physical_id == item.id:
                 child = self._tree.find_stack(item.id)
                 self._tree.amend(item, gone=child is not None and child.deleted_at is not None)
-            elif kind.service and not (item.gone or item.external):
+            elif kind.service and (item.external or not item.gone):
                 in_cloud.append(item)
         await together(*map(visit, in_cloud))
         return unreadable

@@ -44,11 +44,17 @@ class Planned:
 
 
 class Preview:
-    def __init__(self, view: ForeseenView, directory: Directory, unreadable: Mapping[str, str]):
+    def __init__(
+        self,
+        view: ForeseenView,
+        directory: Directory,
+        unreadable: Mapping[str, str],
+        secrets: Secrets | None = None,
+    ) -> None:
         """The view's tree holds the new revision and operation, and fresh observations."""
         self._view, self._tree = view, view.tree
         self._directory, self._unreadable = directory, unreadable
-        self._secrets = Secrets(view)
+        self._secrets = secrets.within(view) if secrets else Secrets(view)
 
     def plan(self) -> tuple[Planned, ...]:
         """In an order in which it could be carried out."""
@@ -84,7 +90,7 @@ class Preview:
         return {each.resource.name for each in planned if each.changes}
 
     def _within(self, view: ForeseenView) -> "Preview":
-        return Preview(view, self._directory, self._unreadable)
+        return Preview(view, self._directory, self._unreadable, self._secrets)
 
     def _foresee(self, name: str, requires: set[str]) -> Planned:
         view, definition = self._view, self._view.blueprint.resources[name]
@@ -115,10 +121,8 @@ class Preview:
             return replace(row, reason=as_failure(view, error).message)
 
         mask, schema = self._secrets.mask, desired.kind.properties
-        kept = (
-            change.target if change.target is current and current and not current.external else None
-        )
-        drift = desired.kind.drift(kept) if kept and desired.kind.service else {}
+        kept = change.target is current and desired.kind.service and not desired.external_id
+        drift = desired.kind.drift(current) if current and kept else {}
         names = (current.names if current else {}) | desired.names
         row = replace(
             row,
@@ -177,8 +181,6 @@ class Preview:
 def _why_deleted(item: Object, wanted: Collection[str]) -> str:
     if item.external or item.deletion_policy == "Retain":
         return "it is forgotten, and stays in the cloud"
-    return (
-        "it is left over from a replacement"
-        if item.resource in wanted
-        else "it is no longer wanted"
-    )
+    if item.resource in wanted:
+        return "it is left over from a replacement"
+    return "it is no longer wanted"

@@ -7,6 +7,7 @@ from typing import Any
 
 from stoker.engine.kinds import kind_of
 from stoker.engine.names import Directory, Names
+from stoker.engine.secrecy import hidden_parameters, occurring
 from stoker.engine.view import StackView
 from stoker.hot.blueprint import ResourceDefinition
 from stoker.hot.problems import Place, Problem, TemplateError
@@ -92,6 +93,8 @@ def resolve(
     if "description" in kind.properties and kind.properties["description"].update:
         fallback = {"description": definition.description} if definition.description else {}
         properties = fallback | properties
+    if kind.passes_files_on and not definition.external_id:
+        properties = properties | {"files": view.fingerprint}
     origin = view.revision.origins.get(definition.name, {})
     if origin.get("snapshot") and view.stack.action is not Action.ADOPT:
         properties = kind.restored(properties, origin["snapshot"])
@@ -109,6 +112,7 @@ def resolve(
     return replace(
         desired,
         properties=properties,
+        hidden=occurring(hidden_parameters(view), properties) | _secret_values(kind, properties),
         names=names.used,
         parts=parts,
         metadata=metadata if isinstance(metadata, dict) else {},
@@ -152,6 +156,11 @@ def _resolve_or_raise(
     if errors := _errors(problems):
         raise TemplateError(*errors)
     return desired
+
+
+def _secret_values(kind: ResourceType, properties: Json) -> set[str]:
+    given = (properties.get(name) for name, declared in kind.properties.items() if declared.secret)
+    return {value for value in given if isinstance(value, str)}
 
 
 def _errors(problems: Iterable[Problem]) -> list[Problem]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stoker.engine.calls import Calls, Pools, stop
 from stoker.engine.inbox import deliver
-from stoker.engine.journal import Journal
+from stoker.engine.journal import Journal, JournalBroken
 from stoker.engine.run import Run
 from stoker.engine.runtime import Runtime
 from stoker.engine.tree import Tree
@@ -71,7 +71,7 @@ class RootLoop(Workspace):
         finally:
             await stop(*self._tasks)
             await self.observer.close()
-            if not committer.done():
+            with contextlib.suppress(JournalBroken):
                 await self._journal.durable()
             await stop(committer)
 
@@ -104,7 +104,8 @@ class RootLoop(Workspace):
         resource = self.tree.resource(stack_id, name)
         if resource and name in self.view.of(stack_id).blueprint.resources:
             async with self.locks[f"{stack_id}/{name}"]:
-                await Visit(self, mandate, resource).run()
+                if self.tree.objects(stack_id, name):  # or else its first visit is still to come
+                    await Visit(self, mandate, resource).run()
 
     # ---------------------------------------------------------------- the loop's own steps
 

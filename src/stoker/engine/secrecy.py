@@ -1,28 +1,44 @@
 """Keeps secrets out of events, plans and errors, wherever their values have flowed."""
 
-from collections.abc import Iterator, Mapping
+import copy
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from stoker.engine.view import StackView
 from stoker.hot.problems import TemplateError
+from stoker.hot.values import MASK
+from stoker.model.credentials import TOKEN_PREFIX
 from stoker.model.schema import Property, Schema
 from stoker.model.steps import Failure
 
-MASK = "******"
-SHORTEST_INSIDE_TEXT = 4  # a shorter secret is masked only where it is the whole value
+STEM = 4  # characters; a shorter secret is masked only where it is the whole value
+CREDENTIALS = re.compile(rf"(Signature=|temp_url_sig=|{re.escape(TOKEN_PREFIX)})[\w.%+/=-]+")
 
 
 class Secrets:
-    """Those that can reach one stack: its own, its ancestors', and all that were generated."""
+    """Those that can reach one stack: its hidden parameters, its ancestors', and all objects'."""
 
     def __init__(self, view: StackView) -> None:
-        self._values = sorted(filter(None, set(_secrets(view))), key=len, reverse=True)
+        self._hidden = hidden_parameters(view)
+        self._by_stem: dict[str, set[str]] = defaultdict(set)  # as there may be thousands
+        for secret in filter(None, _of_objects(view)):
+            self._by_stem[secret[:STEM]].add(secret)
+
+    def within(self, view: StackView) -> "Secrets":
+        """For another stack of the same tree."""
+        other = copy.copy(self)
+        other._hidden = hidden_parameters(view)
+        return other
 
     def scrub(self, text: str) -> str:
-        for secret in self._values:
-            if len(secret) >= SHORTEST_INSIDE_TEXT or secret == text:
+        stems = {text[at : at + STEM] for at in range(len(text))} & self._by_stem.keys()
+        suspects = self._hidden.union(*(self._by_stem[stem] for stem in stems))
+        for secret in sorted(suspects, key=len, reverse=True):
+            if len(secret) >= STEM or secret == text:
                 text = text.replace(secret, MASK).replace(repr(secret)[1:-1], MASK)
-        return text
+        return CREDENTIALS.sub(rf"\1{MASK}", text)
 
     def mask(self, value: Any, declared: Property | Schema | None = None) -> Any:
         if isinstance(declared, Property):
@@ -33,7 +49,30 @@ class Secrets:
             return [self.mask(item, (declared or {}).get("*")) for item in value]
         if isinstance(value, str):
             return self.scrub(value)
-        return MASK if isinstance(value, int | float) and str(value) in self._values else value
+        return MASK if isinstance(value, int | float) and self.scrub(str(value)) == MASK else value
+
+
+def hidden_parameters(view: StackView) -> frozenset[str]:
+    """The values, as text, of the stack's and of its ancestors'."""
+    try:
+        own = view.blueprint.secrets - {""}
+    except TemplateError:
+        own = frozenset()
+    parent_id = view.stack.parent_id
+    return own | hidden_parameters(view.of(parent_id)) if parent_id else own
+
+
+def occurring(secrets: Iterable[str], value: Any) -> frozenset[str]:
+    text = "\n".join(_texts(value)) if secrets else ""
+    return frozenset(secret for secret in secrets if secret in text)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+    else:
+        yield str(value)
 
 
 def _inside(declared: Property, value: Any) -> Schema | None:
@@ -42,23 +81,10 @@ def _inside(declared: Property, value: Any) -> Schema | None:
     return declared.of
 
 
-def _secrets(view: StackView) -> Iterator[str]:
-    stack_id: str | None = view.stack_id
-    while stack_id is not None:
-        yield from _hidden_parameters(view.of(stack_id))
-        stack_id = view.tree.stack(stack_id).parent_id
+def _of_objects(view: StackView) -> Iterator[str]:
     for item in view.tree.loaded_objects():
+        yield from item.hidden
         try:
             yield from view.kind(item).secrets(item)
         except Failure:
             continue
-
-
-def _hidden_parameters(view: StackView) -> Iterator[str]:
-    """Also of the revision before, whose values the objects may still have."""
-    try:
-        yield from view.blueprint.secrets
-        if (good := view.stack.good_revision_id) not in (None, view.stack.revision_id):
-            yield from view.bound(view.tree.revision(str(good))).secrets
-    except TemplateError:
-        return

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from stoker.engine.context import ObjectContext
 from stoker.engine.view import StackView
+from stoker.hot.environment import Environment
 from stoker.hot.template import parse_template
 from stoker.model.records import Action, Operation, Revision, Stack, Status, new_id
 from stoker.model.steps import Child, Failure
+from stoker.model.types import NestingType
 
 DEFAULT_TIMEOUT_MINUTES = 60
 
@@ -89,6 +91,8 @@ def inherit(parent: Operation, action: Action) -> Operation:
 def _revision(home: StackView, context: ObjectContext, child: Child, now: float) -> Revision:
     item, ours = context.object, home.revision
     environment = home.blueprint.environment
+    if isinstance(context.kind, NestingType) and context.kind.registry:
+        environment = Environment(resource_registry=context.kind.registry).over(environment)
     return Revision(
         stack_id=item.id,
         template=child.template,

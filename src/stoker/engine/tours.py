@@ -84,6 +84,9 @@ class Tour:
         item = context.object
         if item.role is Role.PENDING:
             raise Failure("Resource not created")
+        if not item.external:
+            audit = partial(context.kind.audit, context)
+            await self._lifecycle.driver(context).run(audit, look_first=False)
         if not item.external and (loose := context.kind.detached(item, context.parts)):
             raise Failure(f"{', '.join(sorted(loose))}: detached by hand")
 

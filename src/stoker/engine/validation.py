@@ -130,6 +130,12 @@ class Validation:
         )
         if any(not problem.warning for problem in self.problems[before:]):
             return
+        if not desired.external_id:
+            cloud = view.cloud if self.checks_names else None
+            faults = kind.check_in_place(view, name, desired.properties, cloud)
+            self.problems += [
+                Problem(it, definition.place) if isinstance(it, str) else it for it in faults
+            ]
         if kind.calls_back(desired.properties):
             self.callers.append(definition.place)
         if isinstance(kind, NestingType) and not desired.external_id:

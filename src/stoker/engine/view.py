@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import posixpath
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from stoker.hot.environment import Environment
 from stoker.hot.problems import Problem, TemplateError, did_you_mean
 from stoker.hot.template import parse_template
 from stoker.model.context import Cloud, Member
-from stoker.model.records import Action, Object, Revision, Role, Stack, Status
+from stoker.model.records import Action, Json, Object, Revision, Role, Stack, Status
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType, ResourceType
 from stoker.resources.heat.provider import ANY_PROVIDER
@@ -109,6 +110,18 @@ class StackView:
         content = json.dumps([inherited, sorted(revision.files.items())], default=repr)
         return hashlib.sha256(content.encode()).hexdigest()
 
+    def bequest(self, resource: str) -> Json:
+        revision = self.revision
+        child = Environment.from_dict(revision.environment).for_child(resource, {}).as_dict()
+        environment = {key: child[key] for key in ("parameter_defaults", "resource_registry")}
+        # Heat finds a file only under the very name that a template uses for it.
+        folder = posixpath.join(posixpath.dirname(revision.template_name), "")
+        nearby = {name.removeprefix(folder): text for name, text in revision.files.items()}
+        return {"files": nearby | dict(revision.files), "environment": environment}
+
+    def parameter(self, name: str) -> Any:
+        return self.blueprint.parameters.get(name)
+
     # ---------------------------------------------------------------- its objects
 
     @property
@@ -136,7 +149,9 @@ class StackView:
     def find(self, reference: str) -> ObjectContext | None:
         for item in sorted(self.objects, key=lambda o: o.role is Role.RETIRED):
             context = self.context(item)
-            if item.physical_id and context.kind.reference(context) == reference:
+            # A template's reference can be an output, whose evaluation may take long.
+            plain = item.physical_id and context.kind is not ANY_PROVIDER
+            if plain and context.kind.reference(context) == reference:
                 return context
         return None
 

@@ -85,9 +85,9 @@ class Visit:
     ) -> Object:
         tree, lifecycle, kind = self._tree, self._lifecycle, desired.kind
         place = (owner.id if owner else None, part)
-        # An unfinished attempt that will not be used may still hold quota, and nothing needs it.
+        # What earlier failures left may hold the very quota that this attempt needs.
         for rival in self._rivals(place, change.target):
-            if rival.role is Role.PENDING:
+            if rival.role is Role.PENDING or (change.target is None and self._is_spent(rival)):
                 await lifecycle.remove(rival)
 
         item = self._mark(desired, change, place)
@@ -118,6 +118,7 @@ class Visit:
             item,
             role=Role.CURRENT,
             properties=desired.properties,
+            hidden=desired.hidden,
             names=desired.names,
             depends_on=self._depends_on,
             attempts=(),
@@ -144,6 +145,7 @@ class Visit:
         return self._tree.amend(
             item,
             dirty=item.dirty | change.changed,
+            hidden=item.hidden | desired.hidden,
             attempts=item.attempts if tried else (*item.attempts, desired.properties),
             depends_on=tuple(dict.fromkeys((*item.depends_on, *self._depends_on))),
         )
@@ -196,6 +198,13 @@ class Visit:
             assert self._task is not None
             await self._handover.take(item, wanted | owed, self._task)
             await self._handover.regain(item, owed)
+
+    def _is_spent(self, item: Object) -> bool:
+        """Whether it is retired, with nothing that depends on it and no rollback to want it."""
+        operation = self._tree.stack(self._tree.root_id).operation
+        if item.role is not Role.RETIRED or item.owner_id or operation.roll_back:
+            return False
+        return not any(item.id in other.depends_on for other in self._view.objects)
 
     def _rivals(self, place: tuple[str | None, str], chosen: Object | None) -> list[Object]:
         own = self._tree.objects(self._view.stack_id, self._name)

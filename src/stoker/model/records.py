@@ -155,6 +155,8 @@ class Object:
     properties: Json = field(default_factory=dict, repr=False)  # as last applied in full
     attempts: tuple[Json, ...] = field(default=(), repr=False)  # those of half-applied updates
     dirty: frozenset[str] = frozenset()  # the properties that those updates were changing
+    # The hidden parameters' values in all of those, which stay secret after they have changed.
+    hidden: frozenset[str] = field(default=frozenset(), repr=False)
     names: dict[str, str] = field(default_factory=dict)  # "KIND/NAME" to the id that it meant
     seen: Json = field(default_factory=dict, repr=False)  # the latest observation
     data: Json = field(default_factory=dict, repr=False)  # private to its type

@@ -59,10 +59,10 @@ class ResourceType:
         """Faults that the schema cannot express. A Problem's path starts at the properties."""
         return ()
 
-    def check_with_cloud(
-        self, cloud: Cloud, home: StackFacts, resource: str, properties: Json
+    def check_in_place(
+        self, home: StackFacts, resource: str, properties: Json, cloud: Cloud | None
     ) -> Iterable[str | Problem]:
-        """Faults that only the cloud can tell, before anything is made."""
+        """Faults that only its stack can tell, or the cloud if that may be asked."""
         return ()
 
     def normalize(self, properties: Json) -> Json:
@@ -248,10 +248,9 @@ class ResourceType:
     # ---------------------------------------------------------------- reading
 
     def secrets(self, recorded: Object) -> Iterable[str]:
-        """Texts that must be masked wherever they turn up."""
-        given = (recorded.properties.get(key) for key, it in self.properties.items() if it.secret)
+        """What it has generated that must be masked wherever it turns up."""
         made = (recorded.data.get(key) for key, it in self.attributes.items() if it.secret)
-        return [value for value in (*given, *made) if isinstance(value, str)]
+        return [value for value in made if isinstance(value, str)]
 
     def shown_metadata(self, context: Context) -> Json:
         """The resource's metadata as a poll gives it. It evaluates nothing, and calls no cloud."""

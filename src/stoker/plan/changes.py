@@ -27,6 +27,7 @@ class Desired:
 
     kind: ResourceType
     properties: Json = field(repr=False)
+    hidden: frozenset[str] = field(default=frozenset(), repr=False)
     names: dict[str, str] = field(default_factory=dict)
     parts: Mapping[str, "Desired"] = field(default_factory=dict)
     source: str = ""  # of a part: the owner's property that it stems from

@@ -98,19 +98,18 @@ class Group(NestingType):
             yield Remember(roster.as_data())
         elif context.object.cause == context.operation.cause:
             policy = self.batch_create(context)
-        visited: set[str] = set()
+        done: set[str] = set()
         while True:
-            roster = self.roster(context)
+            roster = replace(self.roster(context), assumed=done)
             if policy and (names := self._next_names(context, context.data, roster, policy)):
-                yield from self._run_batch(context, roster, names, policy.pause if visited else 0)
-                visited.update(names)
+                if (
+                    yield from self._run_batch(context, roster, names, policy.pause if done else 0)
+                ):
+                    done.update(names)
                 continue
             kept = self.choose(context, context.data, roster)
-            if (
-                yield from self.conclude(
-                    context, roster, kept, [n for n in kept if n not in visited]
-                )
-            ):
+            rest = [name for name in kept if name not in done]
+            if (yield from self.conclude(context, roster, kept, rest)):
                 return
 
     def roster(self, context: Context) -> Roster:
@@ -141,9 +140,11 @@ class Group(NestingType):
         unfinished = {name: before[name] for name in names if name in before}
         yield Remember(replace(roster, versions=roster.versions | unfinished).as_data())
         yield from self.after_change(context, [name for name in before if name not in names])
-        if (yield Nest(roster.child(roster.versions, self.define), names)):
-            yield Remember(roster.as_data())
-            yield from self.after_change(context, list(roster.versions))
+        if not (yield Nest(roster.child(roster.versions, self.define), names)):
+            return False
+        yield Remember(roster.as_data())
+        yield from self.after_change(context, list(roster.versions))
+        return True
 
     def _update_policy(self, context: Context, roster: Roster) -> Rolling | None:
         outdated = any(seat.outdated and seat.serving for seat in roster.seats(roster.versions))

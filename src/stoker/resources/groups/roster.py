@@ -21,7 +21,9 @@ class Roster:
     recipes: dict[str, Json]  # by version
     serial: int  # how many names were ever given out
     members: Mapping[str, Member]
-    assumed: set[str] = field(default_factory=set)  # to be serving, while a plan looks ahead
+    assumed: set[str] = field(
+        default_factory=set
+    )  # to be serving: their batch is done, or foreseen
 
     @classmethod
     def of(cls, context: Context, recipe: Json) -> "Roster":
