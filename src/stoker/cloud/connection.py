@@ -10,9 +10,10 @@ from keystoneauth1.adapter import Adapter
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 
 from stoker.cloud import names
-from stoker.cloud.api import ServiceApi
+from stoker.cloud.abroad import session_from
+from stoker.cloud.api import ServiceApi, segment
 from stoker.cloud.errors import Refused, Unavailable
-from stoker.cloud.services import SERVICES
+from stoker.cloud.services import service_called
 
 if TYPE_CHECKING:
     from openstack.config.cloud_region import CloudRegion
@@ -44,6 +45,7 @@ class Connection:
         self.region: str | None = region or settings.get_region_name() or None
         self._apis: dict[str, ServiceApi] = {}
         self._extensions: set[str] = set()
+        self._others: dict[tuple[object, ...], Connection] = {}
         self._lock = threading.Lock()
 
     @property
@@ -58,7 +60,7 @@ class Connection:
     def api(self, service: str) -> ServiceApi:
         with self._lock:
             if service not in self._apis:
-                self._apis[service] = ServiceApi(SERVICES[service], self._adapter(service))
+                self._apis[service] = ServiceApi(service_called(service), self._adapter(service))
             return self._apis[service]
 
     def offers(self, service: str) -> bool:
@@ -76,6 +78,22 @@ class Connection:
     def look_up(self, kind: str, name: str) -> str:
         return names.look_up(self, kind, name)
 
+    def elsewhere(
+        self, region: str | None, secret_id: str | None, verify: bool | str | None
+    ) -> "Connection":
+        if not secret_id and region in (None, self.region):
+            return self
+        if (key := (region, secret_id, verify)) not in self._others:
+            session = self.session
+            if secret_id:
+                url = f"/secrets/{segment(secret_id.rpartition('/')[2])}/payload"
+                stored = self.api("key-manager").send("GET", url, headers={"Accept": "*/*"}).text
+                session = session_from(stored, True if verify is None else verify, CALL_TIMEOUT)
+            # This cloud's own endpoints and interface say nothing about another's.
+            settings = load_settings(auth_type="none", interface="public")
+            self._others[key] = Connection(settings, session, region or self.region)
+        return self._others[key]
+
     def _where(self, service: str) -> dict[str, Any]:
         interface = self.settings.get_interface(service) or "public"
         return {"service_type": service, "interface": interface, "region_name": self.region}
@@ -83,7 +101,7 @@ class Connection:
     def _adapter(self, service: str) -> Adapter:
         return Adapter(
             self.session,
-            version=SERVICES[service].version,
+            version=service_called(service).version,
             endpoint_override=self.settings.get_endpoint(service),
             **self._where(service),
         )

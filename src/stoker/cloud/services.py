@@ -24,3 +24,8 @@ SERVICES = {
     "key-manager": Service("Barbican", "1"),
     "orchestration": Service("Heat", None),
 }
+
+
+def service_called(catalog_type: str) -> Service:
+    """One that only a plugin knows is reached at the catalog's URL, as it stands."""
+    return SERVICES.get(catalog_type) or Service(catalog_type, None)

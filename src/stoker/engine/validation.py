@@ -22,7 +22,7 @@ from stoker.model.records import Role
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType, ResourceType
 from stoker.plan.changes import Desired
-from stoker.resources.elsewhere import is_of_other_service
+from stoker.resources.elsewhere import is_admin_only, is_of_other_service
 from stoker.resources.heat.provider import ProviderType
 
 
@@ -123,6 +123,7 @@ class Validation:
 
     def _judge_resource(self, judged: Judged, definition: ResourceDefinition) -> None:
         view, name, before = judged.view, definition.name, len(self.problems)
+        self._check_right(view, definition)
         kind = judged.kinds[name] = kind_of(view, definition)
         self._check_type(view, kind, definition)
         desired = resolve(
@@ -141,13 +142,18 @@ class Validation:
         if isinstance(kind, NestingType) and not desired.external_id:
             self._judge_child(judged, definition, desired, kind)
 
+    def _check_right(self, view: StackView, definition: ResourceDefinition) -> None:
+        environment, runtime = view.blueprint.environment, view.runtime
+        name = environment.resolve_type(definition.type, definition.name, runtime.knows_type)
+        reserved = runtime.types[name].admin_only if name in runtime.types else is_admin_only(name)
+        if reserved and not self.is_admin:
+            message = f"You are not authorized to use {name}: it is for administrators."
+            raise TemplateError(Problem(message, definition.place_of("type"), "Forbidden"))
+
     def _check_type(
         self, view: StackView, kind: ResourceType, definition: ResourceDefinition
     ) -> None:
         place = definition.place_of("type")
-        if kind.admin_only and not self.is_admin:
-            message = f"You are not authorized to use {kind.name}: it is for administrators."
-            raise TemplateError(Problem(message, place, "Forbidden"))
         ask = partial(unavailable, kind, view.cloud) if self.checks_services else None
         if ask and (why := view.runtime.patience.read(ask)):
             raise TemplateError(Problem(why, place, "ResourceTypeUnavailable"))
