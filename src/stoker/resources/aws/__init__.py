@@ -1,0 +1,1 @@
+"""CloudFormation's types, carried out on OpenStack."""
