@@ -123,7 +123,7 @@ def _addresses(context: Context) -> Json:
         case "CFN_SIGNAL":
             return {"signal": {"alarm_url": signed_url(context, "waitcondition")}}
         case "HEAT_SIGNAL":
-            names = {"username": context.object.name, "domain_id": DOMAIN}
+            names = {"username": Credential.of(context.object).key, "domain_id": DOMAIN}
             return {"signal": {**login(context), **names, "alarm_url": plain_signal_url(context)}}
     return {"signal": {}}
 

@@ -33,7 +33,8 @@ def standard_inputs(
     elif transport == "TEMP_URL_SIGNAL":
         values |= {"signal_id": swift_url, "signal_verb": "PUT"}
     elif transport == "HEAT_SIGNAL":
-        values |= {"username": context.object.name, **login(context, ticket)}
+        values |= login(context, ticket)
+        values["username"] = values["user_id"]
     # The agent would turn a null region into the text "None".
     return [_input(f"deploy_{key}", value) for key, value in values.items() if value is not None]
 
