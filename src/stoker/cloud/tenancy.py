@@ -2,6 +2,7 @@
 
 from stoker.cloud.connection import Connection
 from stoker.cloud.errors import Refused
+from stoker.cloud.tokens import Tokens, caller_of
 from stoker.model.caller import Caller
 from stoker.model.records import Json, Stack
 
@@ -11,20 +12,26 @@ class SingleProject:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self._tokens = Tokens(connection)
 
     @property
     def cloud_id(self) -> str:
         """Project ids are random, so this tells clouds apart even if an address changes."""
         return f"{self.connection.project_id}/{self.connection.region or ''}"
 
+    @property
+    def sole_project(self) -> str | None:
+        return self.connection.project_id
+
+    @property
+    def auth_url(self) -> str:
+        return self.connection.api("identity").endpoint
+
+    def identify(self, token: str) -> Caller | None:
+        return self._tokens.identify(token)
+
     def own_caller(self) -> Caller:
-        access = self.connection.access
-        return Caller(
-            project_id=str(access.project_id),
-            user_id=str(access.user_id),
-            user_name=str(access.username),
-            roles=frozenset(access.role_names or ()),
-        )
+        return caller_of(self.connection.access)
 
     def for_caller(self, caller: Caller) -> Connection:
         return self.connection

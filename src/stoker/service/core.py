@@ -20,6 +20,17 @@ class Tenancy(Clouds, Protocol):
     def cloud_id(self) -> str:
         """Names the cloud for good. Each stack remembers it."""
 
+    @property
+    def sole_project(self) -> str | None:
+        """The one project that is served, or None if every project is."""
+
+    @property
+    def auth_url(self) -> str:
+        """Where callers get their tokens."""
+
+    def identify(self, token: str) -> Caller | None:
+        """None unless Keystone vouches for the token."""
+
     def for_caller(self, caller: Caller) -> Cloud:
         """The connection for the reads of one request."""
 

@@ -1,0 +1,31 @@
+"""Every route of the API."""
+
+from stoker.api import (
+    about,
+    actions,
+    catalog,
+    events,
+    listing,
+    previews,
+    resources,
+    snapshots,
+    software,
+    stacks,
+)
+from stoker.api.guests import cfn, identity
+from stoker.api.routing import Route
+
+ROUTES: list[Route] = [
+    *about.routes,
+    *actions.routes,
+    *catalog.routes,
+    *cfn.routes,
+    *events.routes,
+    *identity.routes,
+    *listing.routes,
+    *previews.routes,
+    *resources.routes,
+    *snapshots.routes,
+    *software.routes,
+    *stacks.routes,
+]

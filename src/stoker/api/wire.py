@@ -1,0 +1,93 @@
+"""JSON in and out, and the small values that many answers share."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from starlette.responses import Response
+
+from stoker.hot.limits import NESTING_DEPTH
+from stoker.hot.problems import Problem
+from stoker.model.records import Json
+from stoker.service.errors import Refusal
+
+DEEPEST_BODY = NESTING_DEPTH + 10  # a template has a few levels above it
+_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+
+
+def bad_request(message: str) -> Refusal:
+    return Refusal(message, "HTTPBadRequest")
+
+
+def decode(content: bytes, *, any_text: bool = False) -> Any:
+    """With `any_text`, lone surrogates pass: a guest's output need not be valid Unicode."""
+    try:
+        text = content.decode("utf-8-sig")
+        value = json.loads(text, parse_constant=_refuse_number, parse_float=_finite)
+        _refuse_depth(value)
+        if not any_text and _ESCAPED_SURROGATE.search(content):
+            json.dumps(value, ensure_ascii=False).encode()
+    except RecursionError:
+        raise bad_request("The body is nested too deeply.") from None
+    except UnicodeError:
+        raise bad_request("The body is not valid Unicode.") from None
+    except ValueError as error:
+        raise bad_request(f"The body is not valid JSON: {error}") from None
+    return value
+
+
+def answer(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """A value that is not known yet goes out as null."""
+    text = json.dumps(body, default=lambda unknown: None)
+    if "NaN" in text or "Infinity" in text:  # YAML has these numbers, and JSON does not
+        text = json.dumps(json.loads(text, parse_constant=str))
+    return Response(text, status, headers, "application/json")
+
+
+def moment(seconds: float | None) -> str | None:
+    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def link(href: str, relation: str = "self") -> Json:
+    return {"href": href, "rel": relation}
+
+
+def show_problem(problem: Problem) -> Json:
+    place = problem.place
+    return {
+        "message": problem.message,
+        "file": place.file,
+        "line": place.line,
+        "path": place.path,
+        "warning": problem.warning,
+    }
+
+
+def show_warnings(problems: list[Problem]) -> Json:
+    """Absent when there are none, so that the answer is then exactly Heat's."""
+    return {"warnings": list(map(show_problem, problems))} if problems else {}
+
+
+def _refuse_number(text: str) -> NoReturn:
+    raise ValueError(f"{text[:40]} is not a finite number")
+
+
+def _finite(text: str) -> float:
+    return number if math.isfinite(number := float(text)) else _refuse_number(text)
+
+
+def _refuse_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(DEEPEST_BODY):
+        level = [
+            item
+            for each in level
+            if isinstance(each, dict | list)
+            for item in (each.values() if isinstance(each, dict) else each)
+        ]
+        if not level:
+            return
+    raise RecursionError

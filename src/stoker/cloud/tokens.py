@@ -1,0 +1,85 @@
+"""Checks callers' tokens with Keystone, and remembers the good ones for a while."""
+
+import hashlib
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from keystoneauth1 import access
+from keystoneauth1.access import AccessInfo
+
+from stoker.cloud.connection import Connection
+from stoker.cloud.errors import CloudError
+from stoker.model.caller import Caller
+
+T = TypeVar("T")
+
+SECONDS_TRUSTED = 300
+CACHED_TOKENS = 2048
+LONGEST_TOKEN = 8192
+
+
+class Recent(Generic[T]):
+    """A bounded cache, for many threads."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, threading.Lock()
+        self._items: OrderedDict[str, T] = OrderedDict()
+
+    def get(self, key: str) -> T | None:
+        with self._lock:
+            if key in self._items:
+                self._items.move_to_end(key)
+            return self._items.get(key)
+
+    def put(self, key: str, item: T) -> T:
+        with self._lock:
+            self._items[key] = item
+            if len(self._items) > self._size:
+                self._items.popitem(last=False)
+        return item
+
+
+class Tokens:
+    def __init__(
+        self, connection: Connection, login: Callable[[AccessInfo], Any] = lambda proof: None
+    ) -> None:
+        """`login` makes what a Caller carries, for acting as that caller."""
+        self._connection, self._login = connection, login
+        self._known: Recent[tuple[float, Caller]] = Recent(CACHED_TOKENS)
+
+    def identify(self, token: str) -> Caller | None:
+        if not (0 < len(token) <= LONGEST_TOKEN and token.isascii() and token.isprintable()):
+            return None
+        key, now = hashlib.sha256(token.encode()).hexdigest(), time.time()
+        if (known := self._known.get(key)) and now < known[0]:
+            return known[1]
+        if (proof := self.validate(token)) is None or proof.expires is None:
+            return None
+        until = min(proof.expires.timestamp(), now + SECONDS_TRUSTED)
+        return self._known.put(key, (until, caller_of(proof, self._login(proof))))[1]
+
+    def validate(self, token: str) -> AccessInfo | None:
+        """The token asks about itself, which takes no rights at all."""
+        keystone = self._connection.api("identity")
+        headers = {"X-Auth-Token": token, "X-Subject-Token": token}
+        try:
+            body = keystone.get("/auth/tokens", headers=headers, authenticated=False)
+        except CloudError as error:
+            if error.status in (400, 401, 403, 404):
+                return None
+            raise
+        return access.create(body=body, auth_token=token)
+
+
+def caller_of(proof: AccessInfo, login: Any = None) -> Caller:
+    return Caller(
+        project_id=proof.project_id or "",
+        user_id=str(proof.user_id),
+        user_name=str(proof.username),
+        roles=frozenset(role.lower() for role in proof.role_names or ()),
+        in_admin_project=proof.is_admin_project is not False,
+        login=login,
+    )
