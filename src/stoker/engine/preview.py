@@ -123,6 +123,7 @@ class Preview:
         mask, schema = self._secrets.mask, desired.kind.properties
         kept = change.target is current and desired.kind.service and not desired.external_id
         drift = desired.kind.drift(current) if current and kept else {}
+        undone = {key: it for key, it in drift.items() if key in change.changed}
         names = (current.names if current else {}) | desired.names
         row = replace(
             row,
@@ -132,7 +133,7 @@ class Preview:
             reason=change.reason,
             certain=change.certain,
             properties=mask(desired.properties, schema),
-            before=mask(current.properties, schema) if current else {},
+            before=mask(current.properties | undone, schema) if current else {},
             changed=tuple(sorted(change.changed)),
             drift=mask({key: it for key, it in drift.items() if key not in change.changed}, schema),
             children=children,

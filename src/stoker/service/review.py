@@ -1,0 +1,119 @@
+"""What Stoker's own client asks beyond Heat's API. Nothing here writes anything."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from stoker.engine.secrecy import MASK
+from stoker.engine.validation import Judged, Validation
+from stoker.hot.problems import Problem
+from stoker.hot.unknown import is_known
+from stoker.model.caller import Caller
+from stoker.model.records import Action, Event, Json, Revision, Stack, Status
+from stoker.service import reading
+from stoker.service.core import Service
+from stoker.service.drafts import Draft, StackRequest, draft_create
+from stoker.store.queries import EventQuery, Page
+
+ASKED_BY_USERS = (Action.CREATE, Action.UPDATE, Action.DELETE)
+
+
+@dataclass(frozen=True)
+class Review:
+    description: str
+    parameters: dict[str, Json]  # hidden values are masked
+    warnings: Sequence[Problem]
+    skipped: Sequence[str]
+
+
+def review(service: Service, caller: Caller, request: StackRequest, *, use_cloud: bool) -> Review:
+    """Checks all that can be checked with the values that there are. Raises TemplateError."""
+    if not use_cloud:  # whose cloud it will run on is not known
+        caller = replace(caller, roles=caller.roles | {"admin"})
+    draft = draft_create(service, caller, "validate", request)
+    validation = Validation(checks_names=use_cloud, checks_services=use_cloud)
+    judged = draft.judge(service, caller, validation, values_required=False, skip_undecided=True)
+    blueprint = judged.view.blueprint
+    parameters = blueprint.described_parameters()
+    for name, described in parameters.items():
+        if blueprint.template.parameters[name].hidden:
+            described |= dict.fromkeys(described.keys() & {"Default", "Value"}, MASK)
+    skipped = []
+    if unset := [name for name in parameters if not is_known(blueprint.parameters.get(name))]:
+        skipped.append(f"what depends on {', '.join(unset)}, as no value was given.")
+    if not use_cloud and any(_services(judged)):
+        skipped.append("whether a cloud has the services, images, flavors and networks named.")
+    return Review(draft.stack.description, parameters, draft.problems, skipped)
+
+
+def _services(judged: Judged) -> Iterator[str | None]:
+    yield from (kind.service or kind.needs_service for kind in judged.kinds.values())
+    for child in judged.children.values():
+        yield from _services(child)
+
+
+def stack_named(service: Service, caller: Caller, name: str) -> Stack | None:
+    with service.store.read() as reader:
+        return reader.stack_named(caller.project_id, name)
+
+
+def is_reached(service: Service, stack: Stack, draft: Draft) -> bool:
+    """Whether the stack's record already says all that the draft does."""
+    return (
+        stack.status is Status.COMPLETE
+        and stack.timeout_minutes == draft.stack.timeout_minutes
+        and _is_present_revision(service, stack, draft)
+    )
+
+
+def is_under_way(service: Service, stack: Stack, draft: Draft) -> bool:
+    """Whether the stack is already on its way to what the draft asks for."""
+    heading_there = stack.status is Status.IN_PROGRESS and stack.action in (
+        Action.CREATE,
+        Action.UPDATE,
+    )
+    asks_more = draft.stack.operation.converge and not stack.operation.converge
+    return heading_there and not asks_more and _is_present_revision(service, stack, draft)
+
+
+def _is_present_revision(service: Service, stack: Stack, draft: Draft) -> bool:
+    def content(revision: Revision) -> tuple[object, ...]:
+        return revision.template, revision.template_name, revision.environment, {**revision.files}
+
+    return content(service.store.revision(stack.revision_id)) == content(draft.revision)
+
+
+def history(
+    service: Service, stack: Stack, marker: str | None, *, latest: bool, limit: int
+) -> list[tuple[Event, tuple[str, ...]]]:
+    """Events of a stack and all below it, each with the resource names that lead to its own.
+
+    They follow `marker` or, with `latest`, begin where the last create, update or delete began.
+    """
+    start = _last_start(service, stack) if latest else []
+    page = Page(limit=limit, marker=start[0].id if start else marker)
+    query, depth = EventQuery(stack_ids=(), page=page), service.runtime.limits.nesting
+    tree = service.view(stack).tree
+
+    @cache
+    def path_of(stack_id: str) -> tuple[str, ...]:
+        if stack_id == stack.id:
+            return ()
+        inner = tree.stack(stack_id)
+        return (*path_of(str(inner.parent_id)), str(inner.parent_resource))
+
+    return [
+        (event, (*path_of(event.stack_id), *filter(None, [event.resource])))
+        for event in (*start, *reading.events(service, stack, query, depth)[0])
+    ]
+
+
+def _last_start(service: Service, stack: Stack) -> list[Event]:
+    query = EventQuery(
+        stack_ids=(),
+        resources=[stack.name],
+        matching={"action": ASKED_BY_USERS, "status": [Status.IN_PROGRESS]},
+        page=Page(descending=True),
+    )
+    # A resource may have the name of its stack.
+    return [event for event in reading.events(service, stack, query)[0] if not event.resource][:1]
