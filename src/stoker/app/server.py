@@ -20,6 +20,7 @@ from stoker.app.state import Holder, locked
 from stoker.cloud.connection import Connection, load_settings
 from stoker.cloud.errors import CloudError
 from stoker.cloud.tenancy import SingleProject
+from stoker.cloud.trusts import ManyProjects
 from stoker.sandbox.server import Sandbox
 from stoker.service.core import Service
 from stoker.store.cipher import WrongKey
@@ -50,7 +51,7 @@ def running_server(settings: Settings, *, lasting: bool) -> Iterator[Server]:
             sandbox = cleanup.enter_context(_started(Sandbox(settings.state_dir)))
             sandbox.set_orchestration_url(public_url)
         connection, cloud = _log_in(settings, sandbox)
-        tenancy = SingleProject(connection)
+        tenancy = (ManyProjects if settings.multi_tenant else SingleProject)(connection)
         running = running_service(
             settings.state_dir,
             tenancy,
@@ -117,7 +118,12 @@ def _started(sandbox: Sandbox) -> Iterator[Sandbox]:
 
 
 def _application(service: Service, settings: Settings) -> Starlette:
-    options = ApiOptions(policy_file=settings.policy_file, trusted_proxies=settings.trusted_proxies)
+    options = ApiOptions(
+        policy_file=settings.policy_file,
+        trusted_proxies=settings.trusted_proxies,
+        max_request_bytes=settings.max_request_bytes,
+        hidden_tags=settings.hidden_tags,
+    )
     try:
         return create_app(service, options)
     except ValueError as error:

@@ -100,6 +100,8 @@ class Settings(BaseSettings):
     trusted_proxies: Annotated[tuple[Proxy, ...], NoDecode, COMMA_SEPARATED] = ()
     policy_file: FilePath | None = None
     max_stacks_per_project: int | None = Field(default=None, ge=0)
+    hidden_tags: Annotated[tuple[str, ...], NoDecode, COMMA_SEPARATED] = ()
+    max_request_bytes: int = Field(default=32 * 2**20, gt=0)
     environment_dir: DirectoryPath | None = None
     fetch_from: Annotated[tuple[Source, ...], NoDecode, COMMA_SEPARATED] = ()
 

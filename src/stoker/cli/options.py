@@ -62,6 +62,10 @@ SERVER = {
     ),
     "policy_file": _setting(Path, "--policy-file", "FILE", "Who may call which route."),
     "max_stacks_per_project": _setting(int, "--max-stacks-per-project", "N", "Default: no limit."),
+    "hidden_tags": _setting(
+        list[str], "--hidden-tags", "TAG", "Leave such stacks out of listings. Repeatable."
+    ),
+    "max_request_bytes": _setting(int, "--max-request-bytes", "N", "Default: 32 MiB."),
     "environment_dir": _setting(Path, "--environment-dir", "DIR", "Environments for all stacks."),
     "fetch_from": _setting(
         list[str], "--fetch-from", "URL|DIR", "Where templates may be fetched. Repeatable."

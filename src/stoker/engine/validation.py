@@ -1,6 +1,6 @@
 """Finds all that is wrong with a revision, nested stacks included, before anything is written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -58,7 +58,7 @@ class Judged:
 class Validation:
     checks_names: bool = True
     checks_services: bool = True
-    is_admin: bool = True
+    may_use: Callable[[str, bool], bool] = lambda type_name, admin_only: True
     skip_absent_services: bool = False
     problems: list[Problem] = field(default_factory=list)
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
@@ -146,8 +146,9 @@ class Validation:
         environment, runtime = view.blueprint.environment, view.runtime
         name = environment.resolve_type(definition.type, definition.name, runtime.knows_type)
         reserved = runtime.types[name].admin_only if name in runtime.types else is_admin_only(name)
-        if reserved and not self.is_admin:
-            message = f"You are not authorized to use {name}: it is for administrators."
+        if not self.may_use(name, reserved):
+            why = "it is for administrators" if reserved else "this cloud's policy forbids it"
+            message = f"You are not authorized to use {name}: {why}."
             raise TemplateError(Problem(message, definition.place_of("type"), "Forbidden"))
 
     def _check_type(

@@ -8,6 +8,7 @@ from stoker.engine.export import export_stack
 from stoker.model.caller import Caller
 from stoker.model.records import Action, Json, Resource, Stack, Status, stack_event
 from stoker.service.core import Service
+from stoker.service.delegation import refuse_borrowed_rights, renewal
 from stoker.service.drafts import Draft, StackRequest, draft_create, draft_update, start
 from stoker.service.errors import Refusal, not_found
 from stoker.store.queries import StackQuery
@@ -45,6 +46,7 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
 
 def update(service: Service, caller: Caller, stack: Stack, request: StackRequest) -> Draft:
     refuse_update(stack)
+    refuse_borrowed_rights(service, caller, stack)
     draft = draft_update(service, caller, stack, request)
     draft.check(service, caller)
 
@@ -101,14 +103,19 @@ def commit(
     if stack.cloud != service.tenancy.cloud_id:
         raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
     renew = stack.parent_id is None and stack.deleted_at is None
-    credential = service.tenancy.credential(caller, stack) if renew else {}
-    with service.store.write() as transaction:
-        latest = transaction.one(Stack, id=stack.id)
-        if latest is None or latest.deleted_at is not None:
-            raise not_found("Stack", stack.name)
-        changed = replace(change(latest), generation=latest.generation + 1, credential=credential)
-        transaction.put(changed, *more, stack_event(changed, time.time()))
-    service.wake(stack.root_id)
+    fresh = unused = service.tenancy.credential(caller, stack) if renew else {}
+    try:
+        with service.store.write() as transaction:
+            latest = transaction.one(Stack, id=stack.id)
+            if latest is None or latest.deleted_at is not None:
+                raise not_found("Stack", stack.name)
+            kept, spent = renewal(transaction, latest, fresh)
+            changed = replace(change(latest), generation=latest.generation + 1, credential=kept)
+            transaction.put(changed, *more, stack_event(changed, time.time()))
+        unused = spent
+        service.wake(stack.root_id)
+    finally:
+        service.tenancy.dismiss(replace(stack, credential=unused))
     return changed
 
 

@@ -35,7 +35,7 @@ class Tenancy(Clouds, Protocol):
         """The connection for the reads of one request."""
 
     def credential(self, caller: Caller, root: Stack | None) -> Json:
-        """What to store with a tree, so that `of` can act for the caller later."""
+        """What to store with a tree, so that `of` can act for it. Empty: keep what it has."""
 
 
 @dataclass(frozen=True, kw_only=True)

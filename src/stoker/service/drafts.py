@@ -62,11 +62,13 @@ class Draft:
         self, service: Service, caller: Caller, validation: Validation | None = None, **binding: Any
     ) -> Judged:
         """Raises TemplateError with every problem, errors first, if any is an error."""
-        cloud = service.tenancy.for_caller(caller)
+        # An administrator from another project would find other things under the same names.
+        own = caller.project_id == self.stack.project_id
+        cloud = service.tenancy.for_caller(caller) if own else None
         view = BlindView(self.scratch_tree(service), service.runtime, self.stack.id, cloud)
         view.binding = binding
         validation = validation or Validation()
-        validation.is_admin, validation.problems = caller.is_admin, self.problems
+        validation.may_use, validation.problems = caller.may_use, self.problems
         judged = validation.run(view)
         self.problems, self.callers = validation.problems, validation.callers
         self.resources = {name: each.type for name, each in view.blueprint.resources.items()}
