@@ -42,7 +42,9 @@ def show(call: UserCall) -> Json:
 
 
 def metadata_as_guest(call: Call) -> Json:
-    return {"metadata": guests.poll(call.service, _guest(call))[1]}
+    guest = guests.by_token(call.service, call.token)
+    guest = guests.to_read(call.service, guest, call.path["stack_id"], call.path["resource_name"])
+    return {"metadata": guests.poll(call.service, guest)[1]}
 
 
 @routes.on("GET", RESOURCE + "/metadata", "resource:metadata", for_guests=metadata_as_guest)

@@ -56,8 +56,8 @@ class Credential:
         digest = hmac.digest(self.secret_key.encode(), text.encode(), "sha256")
         return base64.b64encode(digest).decode()
 
-    def has_password(self, password: str) -> bool:
-        return self._matches(self.password, password)
+    def has_password(self, password: str, chosen: str | None = None) -> bool:
+        return any(self._matches(ours, password) for ours in (self.password, chosen) if ours)
 
     def has_token(self, token: str) -> bool:
         return self._matches(self.token, token)

@@ -252,6 +252,14 @@ class ResourceType:
         made = (recorded.data.get(key) for key, it in self.attributes.items() if it.secret)
         return [value for value in made if isinstance(value, str)]
 
+    def lets_read(self, context: Context, resource: str) -> bool:
+        """Whether whoever holds its credential may read that other resource of its stack."""
+        return False
+
+    def chosen_password(self, recorded: Object) -> str | None:
+        """One that the template gave, which logs in as the object as its derived one does."""
+        return None
+
     def shown_metadata(self, context: Context) -> Json:
         """The resource's metadata as a poll gives it. It evaluates nothing, and calls no cloud."""
         return context.resource.metadata

@@ -1,7 +1,8 @@
 """What guests and alarms may do: prove which object they act for, then poll it or signal it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -38,11 +39,15 @@ class Guest:
 
 
 def by_token(service: Service, token: str) -> Guest:
-    return _prove(service, key_of_token(token), lambda claimed: claimed.has_token(token))
+    return _prove(service, key_of_token(token), lambda claimed, _: claimed.has_token(token))
 
 
 def by_password(service: Service, user_id: str, password: str) -> Guest:
-    return _prove(service, user_id, lambda claimed: claimed.has_password(password))
+    def knows_it(claimed: Credential, item: Object) -> bool:
+        kind = service.runtime.types.get(item.type)
+        return claimed.has_password(password, kind.chosen_password(item) if kind else None)
+
+    return _prove(service, user_id, knows_it)
 
 
 def by_signature(
@@ -53,10 +58,22 @@ def by_signature(
     hosts = {host.lower(), public.netloc, public.netloc.lower()}
     paths = {path, unquote(public.path) + path}
 
-    def signed(claimed: Credential) -> bool:
+    def signed(claimed: Credential, _: Object) -> bool:
         return any(claimed.has_signed(verb, at, within, query) for at in hosts for within in paths)
 
     return _prove(service, query.get("AWSAccessKeyId", ""), signed)
+
+
+def to_read(service: Service, guest: Guest, stack: str, resource: str) -> Guest:
+    """The guest at the resource that it asks to poll: its own, or one that its policy allows."""
+    with suppress(Denied):
+        return guest.reach(stack, resource)
+    view = service.view(guest.stack)
+    own = view.context(guest.item)
+    allowed = stack in (guest.stack.id, guest.stack.name) and own.kind.lets_read(own, resource)
+    if not allowed or (other := view.context_of(resource)) is None:
+        raise Denied
+    return replace(guest, item=other.object)
 
 
 def poll(service: Service, guest: Guest) -> tuple[Resource, Json]:
@@ -84,13 +101,13 @@ def signal(service: Service, guest: Guest, body: Any, request_id: str | None) ->
     )
 
 
-def _prove(service: Service, key: str, proven: Callable[[Credential], bool]) -> Guest:
+def _prove(service: Service, key: str, proven: Callable[[Credential, Object], bool]) -> Guest:
     if not (key.isascii() and key.isprintable()):
         raise Denied
     object_id, ticket = split_key(key)
     with service.store.read() as reader:
         item = reader.one(Object, id=object_id)
         stack = item and reader.one(Stack, id=item.stack_id)
-    if not item or not stack or not proven(credential := Credential.of(item, ticket)):
+    if not item or not stack or not proven(credential := Credential.of(item, ticket), item):
         raise Denied
     return Guest(credential, item, stack)

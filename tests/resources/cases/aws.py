@@ -1,6 +1,8 @@
 from support.lifecycle import Case
-from support.networks import LAN, ref
-from support.templates import resource
+from support.networks import LAN, ROUTED, ref
+from support.templates import attr, resource
+
+from stoker.resources.aws.vpc import read_subnet
 
 BOOT = {"ImageId": "cirros", "InstanceType": "m1.nano"}
 TAGS = [{"Key": "tier", "Value": "web"}]
@@ -13,6 +15,31 @@ GROUP = {
     "MaxSize": 2,
 }
 REMOTE = "heat_template_version: 2018-08-31\nparameters: {a: {type: number, default: 1}}"
+VPC = {"vpc": resource("AWS::EC2::VPC")}
+IN_VPC = {"VpcId": ref("vpc")}
+SUBNET = VPC | {"subnet": resource("AWS::EC2::Subnet", CidrBlock="10.8.0.0/24", **IN_VPC)}
+TABLES = {name: resource("AWS::EC2::RouteTable", **IN_VPC) for name in ("one", "two")}
+INSTANCE = resource("AWS::EC2::Instance", SubnetId=ref("subnet"), **BOOT)
+NIC = resource("AWS::EC2::NetworkInterface", SubnetId=ref("subnet"))
+VOLUME = {"AvailabilityZone": "nova", "Size": 1, "Tags": TAGS}
+SSH = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": "22", "CidrIp": "10.0.0.0/8"}
+PING = {"IpProtocol": "icmp", "FromPort": -1, "ToPort": -1, "SourceSecurityGroupName": "default"}
+
+
+def is_routed(cloud, record):
+    subnet = read_subnet(cloud, record.properties["SubnetId"])
+    return bool(subnet) and record.properties["RouteTableId"] in subnet["routers"]
+
+
+def leads_to_port(cloud, record):
+    reply = cloud.api("network").read(f"/floatingips/{record.properties['AllocationId']}")
+    return bool(reply) and reply["floatingip"]["port_id"] == record.properties["NetworkInterfaceId"]
+
+
+def unplug(cloud, record):
+    url = f"/floatingips/{record.properties['AllocationId']}"
+    cloud.api("network").put(url, {"floatingip": {"port_id": None}})
+
 
 CASES = [
     Case(
@@ -59,5 +86,61 @@ CASES = [
         {"template": REMOTE},
         update={"parameters": {"a": 2}, "timeout": 5},
         sandbox=False,
+    ),
+    Case("AWS::EC2::VPC", {"CidrBlock": "10.8.0.0/16"}, replace={"Tags": TAGS}),
+    Case(
+        "AWS::EC2::Subnet",
+        IN_VPC | {"CidrBlock": "10.8.1.0/24"},
+        replace={"Tags": TAGS},
+        others=VPC,
+    ),
+    Case(
+        "AWS::EC2::NetworkInterface",
+        {"SubnetId": ref("subnet"), "PrivateIpAddress": "10.8.0.9", "Description": "front"},
+        update={"GroupSet": []},
+        replace={"Tags": TAGS},
+        others=SUBNET,
+    ),
+    Case("AWS::EC2::RouteTable", IN_VPC, replace={"Tags": TAGS}, others=VPC),
+    Case(
+        "AWS::EC2::SubnetRouteTableAssociation",
+        {"SubnetId": ref("subnet"), "RouteTableId": ref("one")},
+        replace={"RouteTableId": ref("two")},
+        others=SUBNET | TABLES,
+        present=is_routed,
+    ),
+    Case("AWS::EC2::InternetGateway", {}, replace={"Tags": TAGS}),
+    Case(
+        "AWS::EC2::SecurityGroup",
+        {"GroupDescription": "front", "SecurityGroupIngress": [SSH]},
+        update={"SecurityGroupIngress": [PING], "SecurityGroupEgress": [SSH]},
+        replace={"GroupDescription": "back"},
+    ),
+    Case(
+        "AWS::EC2::EIP",
+        {"Domain": "vpc"},
+        update={"InstanceId": ref("instance")},
+        others=ROUTED | {"instance": INSTANCE},
+    ),
+    Case(
+        "AWS::EC2::EIPAssociation",
+        {"AllocationId": attr("address", "AllocationId"), "NetworkInterfaceId": ref("one")},
+        update={"NetworkInterfaceId": ref("two")},
+        others=SUBNET | {"address": resource("AWS::EC2::EIP"), "one": NIC, "two": NIC},
+        present=leads_to_port,
+        remove=unplug,
+    ),
+    Case("AWS::EC2::Volume", VOLUME),
+    Case(
+        "AWS::EC2::VolumeAttachment",
+        {"InstanceId": ref("instance"), "VolumeId": ref("volume"), "Device": "/dev/vdc"},
+        others=LAN | {"instance": INSTANCE, "volume": resource("AWS::EC2::Volume", **VOLUME)},
+    ),
+    Case("AWS::IAM::User", {}, replace={"LoginProfile": {"Password": "open sesame"}}),
+    Case(
+        "AWS::IAM::AccessKey",
+        {"UserName": ref("one")},
+        replace={"UserName": ref("two")},
+        others=dict.fromkeys(("one", "two"), resource("AWS::IAM::User")),
     ),
 ]

@@ -56,7 +56,7 @@ def describe_resource(call: Call, guest: guests.Guest) -> Json:
     if call.query.text("Action") != "DescribeStackResource":
         raise Refusal("The only action that is served is DescribeStackResource.", "InvalidAction")
     stack = (call.query.text("StackName") or "").rpartition("/")[2]  # an ARN ends with the id
-    guest.reach(stack, call.query.text("LogicalResourceId") or "")
+    guest = guests.to_read(call.service, guest, stack, call.query.text("LogicalResourceId") or "")
     resource, metadata = guests.poll(call.service, guest)
     detail = {
         "LogicalResourceId": resource.name,

@@ -31,7 +31,7 @@ def read_router(cloud: Cloud, router: str) -> Json:
     return dict(reply["router"]) if reply else {}
 
 
-def _set_gateway(context: Context, router: str, gateway: Json) -> None:
+def set_gateway(context: Context, router: str, gateway: Json) -> None:
     neutron(context).put(router_url(router), {"router": {GATEWAY: gateway}})
 
 
@@ -128,13 +128,13 @@ class Router(NeutronType):
 
     def release(self, context: Context, holding: str) -> Steps:
         if holding in _gateway_addresses(context.seen[GATEWAY], "network_id"):
-            _set_gateway(context, context.id, {})
+            set_gateway(context, context.id, {})
         yield from ()
 
     def regain(self, context: Context, holding: str) -> Steps:
         if not context.seen[GATEWAY]:
             gateway = self.body(context.object, context.object.properties).get(GATEWAY, {})
-            _set_gateway(context, context.id, gateway)
+            set_gateway(context, context.id, gateway)
         yield from ()
 
     def furnish(self, context: Context, changed: Collection[str]) -> Steps:
@@ -258,7 +258,7 @@ class RouterGateway(LinkType):
 
     def create(self, context: Context) -> Created:
         properties = context.properties
-        _set_gateway(context, properties["router_id"], {"network_id": properties["network"]})
+        set_gateway(context, properties["router_id"], {"network_id": properties["network"]})
         return Created(self.link_id(context))
 
     def delete(self, context: Context) -> Steps:
@@ -267,4 +267,4 @@ class RouterGateway(LinkType):
         if owner is not None and GATEWAY in owner.object.properties:
             yield self.let_go()  # the router's own property has taken the gateway over
         elif self.observe(context.cloud, context.object) is not None:
-            _set_gateway(context, router, {})
+            set_gateway(context, router, {})

@@ -77,7 +77,7 @@ class FloatingIPAssociation(Setting):
         address, server = context.properties["floating_ip"], context.properties["server_id"]
         self._withdraw(context, keep=address)
         if (_pointing(context.cloud, address) or {}).get("server_id") != server:
-            point_floating_ip(context, address, _first_ipv4(context.cloud, server))
+            point_floating_ip(context, address, first_ipv4(context.cloud, server))
         yield from ()
 
     def delete(self, context: Context) -> Steps:
@@ -111,7 +111,7 @@ def _pointing(cloud: Cloud, floating_id: str) -> Json | None:
     return address | {"server_id": port["port"]["device_id"] if port else None}
 
 
-def _first_ipv4(cloud: Cloud, server_id: str) -> Json:
+def first_ipv4(cloud: Cloud, server_id: str) -> Json:
     for port in ports_of(observe_server(cloud, server_id) or {}).values():
         for item in port["fixed_ips"]:
             if ipaddress.ip_address(item["ip_address"]).version == 4:
