@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import yaml
 
+from stoker.sandbox.cinder.api import CINDER
 from stoker.sandbox.cloud import REGION, BootedServer
 from stoker.sandbox.control_api import control_service
 from stoker.sandbox.controls import Controls
@@ -24,7 +25,7 @@ from stoker.sandbox.nova.api import NOVA
 
 __all__ = ["BootedServer", "Call", "Fault", "Sandbox"]
 
-SERVICES = (KEYSTONE, GLANCE, NEUTRON, NOVA)  # seeded in this order
+SERVICES = (KEYSTONE, GLANCE, NEUTRON, NOVA, CINDER)  # seeded in this order
 
 
 class Sandbox(Controls):

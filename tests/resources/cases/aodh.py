@@ -2,8 +2,7 @@ from support.balancers import BALANCER, pool
 from support.lifecycle import Case
 from support.templates import ref
 
-# These alarms watch metrics that have no value, and act only on other states: nothing is called.
-HOOK = "http://127.0.0.1:8004/never"
+HOOK = "http://webhook.invalid/"  # only on an alarm that is disabled
 RULE = {"aggregation_method": "mean", "threshold": 80}
 OF_SERVERS = RULE | {"metric": "unmeasured", "resource_type": "instance"}
 SUBRULE = OF_SERVERS | {"type": "gnocchi_resources_threshold", "resource_id": "any"}
@@ -13,7 +12,7 @@ QUIET = {"enabled": False}
 CASES = [
     Case(
         "OS::Aodh::GnocchiResourcesAlarm",
-        OF_SERVERS | {"resource_id": "any", "alarm_actions": [HOOK], "description": "Über"},
+        QUIET | OF_SERVERS | {"resource_id": "any", "alarm_actions": [HOOK], "description": "Über"},
         update={"alarm_actions": None, "ok_actions": [HOOK], "description": None, "granularity": 5},
         replace=NIGHTLY,
     ),

@@ -82,7 +82,7 @@ class AlarmType(RestType):
         for name in ACTIONS:
             if isinstance(given.get(name), list):
                 given[name] = [url for url in given[name] if url not in ("", None)]
-        blanks = dict.fromkeys(ACTIONS, []) | {"description": ""} | self.rule_defaults
+        blanks = {"description": "", **{name: [] for name in ACTIONS}, **self.rule_defaults}
         return {name: it for name, it in given.items() if name not in blanks or it != blanks[name]}
 
     def secrets(self, recorded: Object) -> Iterator[str]:

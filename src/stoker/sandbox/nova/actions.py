@@ -9,7 +9,7 @@ from stoker.sandbox import glance
 from stoker.sandbox.cloud import Cloud, step
 from stoker.sandbox.neutron.ports import Ports
 from stoker.sandbox.nova import protocol as p
-from stoker.sandbox.nova import quotas, server_views, servers, wiring
+from stoker.sandbox.nova import disks, quotas, server_views, servers, wiring
 from stoker.sandbox.nova.flavors import find_flavor
 from stoker.sandbox.nova.lifecycle import begin, change, find_server, require_state
 from stoker.sandbox.nova.protocol import Field
@@ -110,7 +110,8 @@ def _rebuild(request: Request, server: Record, given: Any) -> Reply:
     servers.require_bootable(request, given["imageRef"], server["flavor"], missing)
     servers.require_keypair(request, given.get("key_name"))
     quotas.require_metadata_room(cloud, server["project_id"], given.get("metadata", {}))
-    change(cloud, id, image_id=given["imageRef"], **{k: given[k] for k in given if k in server})
+    image_id = server["image_id"] and given["imageRef"]  # a server on a volume shows none
+    change(cloud, id, image_id=image_id, **{k: given[k] for k in given if k in server})
     begin(
         cloud, id, "rebuilding", vm_state="stopped" if server["vm_state"] == "stopped" else "active"
     )
@@ -134,6 +135,7 @@ def _create_image(request: Request, server: Record, given: Any) -> Reply:
         "image_type": "snapshot",
         "instance_uuid": server["id"],
         "base_image_ref": server["image_id"],
+        **disks.image_properties(request, server),
     }
     id = glance.add_image(cloud, server["project_id"], values)["id"]
     cloud["images"].put({**given.get("metadata", {}), **cloud["images"][id]})

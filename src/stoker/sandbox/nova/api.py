@@ -12,6 +12,7 @@ from stoker.sandbox.nova import (
     server_groups,
     server_listing,
     servers,
+    volume_attachments,
 )
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import Reply, Request, Routes, Service
@@ -62,6 +63,7 @@ NOVA = Service(
         *servers.routes,
         *actions.routes,
         *interfaces.routes,
+        *volume_attachments.routes,
         *server_details.routes,
         *flavors.routes,
         *keypairs.routes,

@@ -4,6 +4,7 @@ import base64
 import time
 from collections.abc import Container
 
+from stoker.sandbox.cinder.states import attach_all, release_all
 from stoker.sandbox.cloud import BootedServer, Cloud, forget, step
 from stoker.sandbox.nova import wiring
 from stoker.sandbox.nova.server_groups import choose_host
@@ -75,6 +76,7 @@ def finish_server_build(
         reason = "Failed to allocate the network(s), not rescheduling."
         _fail(cloud, id, f"Build of instance {id} aborted: {reason}")
         return
+    attach_all(cloud, id)
     _announce(cloud, change(cloud, id, vm_state="active", task_state=None, launched=time.time()))
 
 
@@ -82,6 +84,7 @@ def finish_server_build(
 def finish_server_delete(cloud: Cloud, id: str) -> None:
     if id in cloud["servers"]:
         _unplug_all(cloud, id)
+        release_all(cloud, id)
         cloud["deleted_servers"].put(change(cloud, id, vm_state="deleted", task_state=None))
         cloud["servers"].delete(id)
         cloud.after(TOMBSTONE_SECONDS, forget, "deleted_servers", id)

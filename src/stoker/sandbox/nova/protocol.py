@@ -19,6 +19,7 @@ _ERROR_NAMES = {
     404: "itemNotFound",
     405: "badMethod",
     409: "conflictingRequest",
+    413: "overLimit",
 }
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
 _METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")

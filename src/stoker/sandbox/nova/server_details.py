@@ -104,12 +104,6 @@ def addresses(request: Request, id: str) -> Reply:
     return Reply({"addresses": brief})
 
 
-@routes.on("GET", "/os-volume_attachments")
-def volumes(request: Request, id: str) -> Reply:
-    find_server(request, id)
-    return Reply({"volumeAttachments": []})
-
-
 @routes.on("POST", "/remote-consoles")
 def open_console(request: Request, id: str) -> Reply:
     p.require_version(request, 6)

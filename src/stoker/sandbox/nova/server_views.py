@@ -42,7 +42,7 @@ def detailed(request: Request, server: Record, *, in_listing: bool = False) -> R
         "hostId": hashlib.sha224((server["project_id"] + host).encode()).hexdigest()
         if host
         else "",
-        "image": _image(request, server["image_id"]),
+        "image": server["image_id"] and _image(request, server["image_id"]),
         "flavor": _flavor(request, server["flavor"]),
         "created": timestamp(server["created"]),
         "updated": timestamp(server["updated"]),
@@ -59,7 +59,10 @@ def detailed(request: Request, server: Record, *, in_listing: bool = False) -> R
         "OS-SRV-USG:launched_at": server["launched"]
         and timestamp(server["launched"], PRECISE_TIME),
         "OS-SRV-USG:terminated_at": None,
-        "os-extended-volumes:volumes_attached": [],
+        "os-extended-volumes:volumes_attached": [
+            {"id": each["volume_id"], "delete_on_termination": each["delete_on_termination"]}
+            for each in cloud["volume_attachments"].where("server_id", server["id"])
+        ],
     }
     if view["status"] in ("ACTIVE", "BUILD", "REBUILD", "RESIZE", "VERIFY_RESIZE"):
         view["progress"] = 0

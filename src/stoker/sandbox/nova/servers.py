@@ -7,7 +7,7 @@ from typing import Any
 
 from stoker.sandbox.cloud import new_id
 from stoker.sandbox.glance import visible_image
-from stoker.sandbox.nova import lifecycle, quotas, server_views, wiring
+from stoker.sandbox.nova import disks, lifecycle, quotas, server_views, wiring
 from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova.flavors import find_flavor
 from stoker.sandbox.nova.keypairs import keypair_of
@@ -84,9 +84,11 @@ def create(request: Request) -> Reply:
     given = p.payload(request, "server", {**_CREATE, "networks": networks})
     _refuse_unsimulated(given)
     flavor = find_flavor(request, given["flavorRef"], 400)
-    if not given.get("imageRef"):
-        raise ApiError(400, "Missing imageRef attribute")
-    require_bootable(request, given["imageRef"], flavor, "Can not find requested image")
+    if given.get("imageRef"):
+        require_bootable(request, given["imageRef"], flavor, "Can not find requested image")
+    mappings = disks.volume_mappings(request, given)
+    if any(map(disks.boots, mappings)):
+        given = given | {"imageRef": ""}
     require_keypair(request, given.get("key_name"))
     if given.get("availability_zone", ZONE) != ZONE:
         raise ApiError(400, "The requested availability zone is not available")
@@ -99,6 +101,7 @@ def create(request: Request) -> Reply:
     quotas.require_room(cloud, caller.project_id, **size)
 
     server = cloud["servers"].put(_new_server(request, given, flavor, hints))
+    disks.map_volumes(request, server["id"], mappings)
     id, doomed = server["id"], cloud.knobs.failing_builds > 0
     cloud.knobs.failing_builds -= doomed
     groups = [] if names == ["default"] else groups  # a network without port security allows it
@@ -139,9 +142,6 @@ def delete(request: Request, id: str) -> Reply:
 def _refuse_unsimulated(given: Record) -> None:
     if any(int(given.get(count, 1)) != 1 for count in ("min_count", "max_count")):
         raise ApiError(400, "The sandbox creates one server per request.")
-    for disk in (*given.get("block_device_mapping_v2", ()), *given.get("block_device_mapping", ())):
-        if not isinstance(disk, dict) or disk.get("destination_type") != "local":
-            raise ApiError(400, "Block Device Mapping is Invalid: the sandbox has no volumes.")
 
 
 def _scheduler_hints(request: Request) -> Record:
