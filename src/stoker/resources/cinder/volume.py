@@ -9,7 +9,7 @@ from stoker.cloud.errors import Refused
 from stoker.hot.constraints import Range
 from stoker.hot.unknown import is_known
 from stoker.model.context import Context
-from stoker.model.records import Json, Object
+from stoker.model.records import Action, Json, Object
 from stoker.model.schema import Attribute, Boolean, Integer, Map, String
 from stoker.model.steps import Failure, Note, Remember, Steps
 from stoker.model.types import Created
@@ -171,10 +171,8 @@ class Volume(VolumeBase):
                     context, f"Cinder could not extend it, and it is {context.seen['status']}"
                 )
         elif size < present:
-            if (
-                size < context.object.properties.get("size", present)
-                and not context.operation.undoes
-            ):
+            going_back = context.operation.undoes or context.operation.action is Action.RESTORE
+            if size < context.object.properties.get("size", present) and not going_back:
                 raise Failure("Shrinking volume is not supported.", "NotSupported")
             yield Note(f"It stays at {present} GiB, because a volume cannot shrink")
 

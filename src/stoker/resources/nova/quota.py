@@ -45,10 +45,19 @@ class QuotaSet(Setting):
         limits, seen = _limits(recorded.properties), recorded.seen
         return {name: seen[name] for name in limits if seen.get(name, limits[name]) != limits[name]}
 
+    def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
+        """Limits that are all back at their defaults were deleted, rather than changed."""
+        seen = recorded.seen
+        reset = all(seen.get(name) == value for name, value in seen["defaults"].items())
+        return self.drift(recorded).keys() if reset else ()
+
     def read(self, cloud: Cloud, recorded: Object) -> Json | None:
         project = recorded.properties.get("project") or str(recorded.physical_id)
-        reply = cloud.api(self.service).read(_url(project), **self.options())
-        return reply["quota_set"] if reply else None
+        api, url = cloud.api(self.service), _url(project)
+        if not (reply := api.read(url, **self.options())):
+            return None
+        defaults = api.get(f"{url}/defaults", **self.options())["quota_set"]
+        return {**reply["quota_set"], "defaults": defaults}
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:
         api, url = context.cloud.api(self.service), _url(context.properties["project"])
@@ -56,7 +65,7 @@ class QuotaSet(Setting):
         limits = {name: context.properties[name] for name in changed if name in context.properties}
         self.vet(context, limits)
         if dropped := [name for name in changed if name not in limits]:
-            defaults = api.get(f"{url}/defaults", **self.options())["quota_set"]
+            defaults = context.seen["defaults"]
             limits |= {name: defaults[name] for name in dropped if name in defaults}
         if limits:
             api.put(url, {"quota_set": limits}, **self.options())
