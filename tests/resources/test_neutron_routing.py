@@ -38,6 +38,7 @@ def test_an_association_that_was_moved_by_hand_is_not_undone_by_its_deletion(wor
     world.cloud.api("network").put(f"/floatingips/{stack.id_of('address')}", moved)
     stack.update(hot(SITE))
     assert leads_to(world, stack) == stack.id_of("two")
+    stack.delete()  # the address goes before the interface that it now depends on
 
 
 def test_two_addresses_swap_their_ports(world):

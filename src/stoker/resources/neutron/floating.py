@@ -76,10 +76,8 @@ class FloatingIP(NeutronType):
             yield '"fixed_ip_address" needs "port_id"'
 
     def needs(self, properties: Json) -> Iterable[str]:
-        network = properties.get("floating_network")
-        yield from (keys.gateways_to(network), keys.subnets_of(network))
-        if "port_id" in properties:
-            yield from keys.ROUTED
+        # Even with no port of its own: it may be given one by hand, and must then be deleted first.
+        return [keys.subnets_of(properties.get("floating_network")), *keys.ROUTED]
 
     def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
         lost = "port_id" in recorded.properties and not recorded.seen["port_id"]

@@ -27,10 +27,6 @@ def gateway_of(router: Any) -> str:
     return f"gateway-of/{router}"
 
 
-def gateways_to(network: Any) -> str:
-    return f"gateways-to/{network}"
-
-
 def holding(kind: str, *parts: Any) -> set[str]:
     """One holding, or none if a part is missing or not known yet."""
     if None in parts or not is_known(parts):

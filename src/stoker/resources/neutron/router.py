@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent
-from stoker.hot.unknown import UNKNOWN
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
@@ -116,9 +115,7 @@ class Router(NeutronType):
         return [keys.subnets_of(gateway.get("network"))] if isinstance(gateway, dict) else []
 
     def offers(self, properties: Json) -> Iterable[str]:
-        if gateway := properties.get(GATEWAY):
-            yield keys.ANY_GATEWAY
-            yield keys.gateways_to(gateway if gateway is UNKNOWN else gateway.get("network"))
+        return [keys.ANY_GATEWAY] if properties.get(GATEWAY) else []
 
     def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
         return [GATEWAY] if GATEWAY in recorded.properties and not recorded.seen[GATEWAY] else []
@@ -242,7 +239,6 @@ class RouterGateway(LinkType):
     def offers(self, properties: Json) -> Iterable[str]:
         yield keys.ANY_GATEWAY
         yield keys.gateway_of(properties.get("router_id"))
-        yield keys.gateways_to(properties.get("network"))
 
     def wants(self, properties: Json) -> Collection[str]:
         return keys.holding("router-gateway", properties.get("router_id"))
