@@ -15,7 +15,7 @@ from stoker.resources.aws.templates import template_text
 from stoker.resources.nova.server_view import observe_server, ports_of
 
 # Parameters of the stack that the balancer is in, which it passes on if there are such.
-BORROWED = ("KeyName", "LbFlavor", "LbImageId", "LBTimeout")
+BORROWED = ("KeyName", "LbFlavor", "LbImageId", "LbSubnetId", "LBTimeout")
 TARGET = re.compile(r"(TCP|SSL|HTTPS?):(\d{1,5})(/[\w./~%?=&-]*)?", re.IGNORECASE | re.ASCII)
 PREAMBLE = """\
 global
@@ -33,7 +33,7 @@ EMPTY = Attribute("string", "Always empty.")
 class LoadBalancer(NestingType):
     """An instance that runs HAProxy. Its image needs the cfn tools, and yum or dnf.
 
-    If the stack has the parameters KeyName, LbFlavor, LbImageId or LBTimeout, they apply to it.
+    The stack's parameters KeyName, LbFlavor, LbImageId, LbSubnetId and LBTimeout apply to it.
     """
 
     name = "AWS::ElasticLoadBalancing::LoadBalancer"

@@ -91,11 +91,21 @@ class Vpc(NeutronTwin):
     def adopted_parts(self, properties: Json, seen: Json) -> Mapping[str, str]:
         return {"router": seen["router_id"]} if seen.get("router_id") else {}
 
+    def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
+        renamed = "router" in parts and parts["router"].seen.get("name") != recorded.seen["name"]
+        return ["router"] if renamed else []
+
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
         seen = super().observe(cloud, recorded)
         if seen and not recorded.seen and (router := main_router(cloud, seen["id"])):
             return seen | {"router_id": router["id"]}  # for one that is being taken over
         return seen
+
+    def update(self, context: Context, changed: Collection[str]) -> Steps:
+        """A router that was made anew has another name."""
+        if context.seen["name"] != (name := context.parts["router"].seen["name"]):
+            neutron(context).put(f"/networks/{segment(context.id)}", {"network": {"name": name}})
+        yield from ()
 
 
 class Subnet(NeutronTwin):

@@ -7,6 +7,7 @@ parameters:
   KeyName: {type: string, default: ""}
   LbFlavor: {type: string, default: m1.small}
   LbImageId: {type: string, default: Fedora-Cloud-Base-20141203-21.x86_64}
+  LbSubnetId: {type: string, default: ""}
   LBTimeout: {type: number, default: 600}
 
 resources:
@@ -81,6 +82,7 @@ resources:
       ImageId: {get_param: LbImageId}
       InstanceType: {get_param: LbFlavor}
       KeyName: {get_param: KeyName}
+      SubnetId: {get_param: LbSubnetId}
       SecurityGroups: {get_param: SecurityGroups}
       UserData:
         str_replace:

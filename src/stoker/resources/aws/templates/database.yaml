@@ -1,7 +1,7 @@
 heat_template_version: 2018-08-31
 description: >
   AWS::RDS::DBInstance: MariaDB on one instance, whose image needs the cfn tools, and yum or dnf.
-  Choose the image with DBImageId in an environment's parameter_defaults.
+  Set DBImageId and DBSubnetId here, or in an environment's parameter_defaults.
 
 parameters:
   Engine:
@@ -23,6 +23,7 @@ parameters:
     description: Further security groups for the instance.
   KeyName: {type: string, default: ""}
   DBImageId: {type: string, default: F19-x86_64-cfntools}
+  DBSubnetId: {type: string, default: ""}
 
 resources:
   access:
@@ -57,6 +58,7 @@ resources:
       InstanceType:
         str_replace: {template: {get_param: DBInstanceClass}, params: {"db.": ""}}
       KeyName: {get_param: KeyName}
+      SubnetId: {get_param: DBSubnetId}
       SecurityGroups: {get_param: DBSecurityGroups}
       SecurityGroupIds: [get_resource: access]
       UserData:
