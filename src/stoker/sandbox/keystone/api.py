@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from stoker.sandbox.keystone import application_credentials, directory, tokens
+from stoker.sandbox.keystone import application_credentials, directory, tokens, trusts
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request, Routes, Service
 
@@ -90,6 +90,6 @@ for _kind in _FIXED_FIELDS:
 KEYSTONE = Service(
     "identity",
     "keystone",
-    [*tokens.routes, *routes, *application_credentials.routes],
+    [*tokens.routes, *routes, *application_credentials.routes, *trusts.routes],
     seed=directory.seed,
 )

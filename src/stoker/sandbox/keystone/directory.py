@@ -20,6 +20,7 @@ ACCOUNTS = {
     "sandbox": Account("demo", "demo", ("member",)),
     "sandbox-admin": Account("admin", "admin", ("admin",)),
     "sandbox-alt": Account("alt", "alt", ("member",)),
+    "sandbox-colleague": Account("colleague", "demo", ("member",)),
     "sandbox-service": Account("orchestrator", "service", ("admin", "service")),
 }
 _IMPLIED = {
@@ -49,6 +50,9 @@ def seed(cloud: Cloud) -> None:
     for role in _IMPLIED:
         cloud["roles"].put({"id": uuid.uuid4().hex, "name": role})
     for account in ACCOUNTS.values():
-        project = cloud["projects"].put({"id": uuid.uuid4().hex, "name": account.project})
+        project = cloud["projects"].first("name", account.project)
+        project = project or cloud["projects"].put(
+            {"id": uuid.uuid4().hex, "name": account.project}
+        )
         user = {"id": uuid.uuid4().hex, "name": account.user, "project_id": project["id"]}
         cloud["users"].put({**user, "roles": with_implied(account.roles)})

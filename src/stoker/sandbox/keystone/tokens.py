@@ -103,14 +103,16 @@ def _grant(cloud: Cloud, identity: Record, scope: Any) -> Record:
     elif method == "token":
         if not (earlier := _live(cloud, proof["id"])):
             raise ApiError(404, "Failed to validate token")
-        if earlier.get("credential_id"):
-            raise ApiError(403, "An application credential's token cannot be exchanged.")
+        if earlier.get("credential_id") or earlier.get("trust_id"):
+            raise ApiError(403, "A delegated token cannot be exchanged.")
         user = cloud["users"][earlier["user_id"]]
         grant = {"methods": sorted({method, *earlier["methods"]}), "expires": earlier["expires"]}
     else:
         raise unauthorized()
     if scope in (None, "unscoped"):
         return {**grant, "user_id": user["id"], "project_id": "", "roles": []}
+    if "OS-TRUST:trust" in scope:
+        return grant | _grant_by_trust(cloud, user, scope["OS-TRUST:trust"]["id"])
     if "project" not in scope:
         raise unauthorized()
     if _named(cloud, "projects", scope["project"])["id"] != user["project_id"]:
@@ -120,6 +122,19 @@ def _grant(cloud: Cloud, identity: Record, scope: Any) -> Record:
         "user_id": user["id"],
         "project_id": user["project_id"],
         "roles": user["roles"],
+    }
+
+
+def _grant_by_trust(cloud: Cloud, user: Record, trust_id: str) -> Record:
+    if (trust := cloud["trusts"].get(trust_id)) is None:
+        raise unauthorized()
+    if trust["trustee_user_id"] != user["id"]:
+        raise forbidden("use_trust")
+    return {
+        "user_id": trust["trustor_user_id"] if trust["impersonation"] else user["id"],
+        "project_id": trust["project_id"],
+        "roles": trust["roles"],
+        "trust_id": trust_id,
     }
 
 
@@ -182,6 +197,13 @@ def _view(request: Request, token: Record) -> Record:
     if credential := cloud["application_credentials"].get(token.get("credential_id")):
         named = {"id": credential["id"], "name": credential["name"]}
         view["application_credential"] = {**named, "restricted": not credential["unrestricted"]}
+    if trust := cloud["trusts"].get(token.get("trust_id")):
+        sides = {side: {"id": trust[f"{side}_id"]} for side in ("trustor_user", "trustee_user")}
+        view["OS-TRUST:trust"] = {
+            "id": trust["id"],
+            "impersonation": trust["impersonation"],
+            **sides,
+        }
     return {"token": view}
 
 
