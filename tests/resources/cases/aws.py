@@ -136,6 +136,12 @@ CASES = [
         {"InstanceId": ref("instance"), "VolumeId": ref("volume"), "Device": "/dev/vdc"},
         others=LAN | {"instance": INSTANCE, "volume": resource("AWS::EC2::Volume", **VOLUME)},
     ),
+    Case(
+        "AWS::S3::Bucket",
+        {"AccessControl": "PublicReadWrite", "WebsiteConfiguration": {"IndexDocument": "a.html"}},
+        update={"AccessControl": "AuthenticatedRead", "Tags": TAGS},
+        sandbox=False,
+    ),
     Case("AWS::IAM::User", {}, replace={"LoginProfile": {"Password": "open sesame"}}),
     Case(
         "AWS::IAM::AccessKey",

@@ -1,6 +1,6 @@
 """AWS::EC2::Instance."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -172,9 +172,10 @@ class Instance(Twin):
             return _attach(context, {held: _volumes(context.object.properties)[held]})
         return super().regain(context, holding)
 
-    def attribute(self, context: Context, name: str, path: Any) -> Any:
-        reader = self.native if name == "show" else super()
-        return reader.attribute(context, name, path)
+    def attribute(self, context: Context, name: str, path: Sequence[Any]) -> Any:
+        if name == "show":
+            return self.native.attribute(context, name, path)
+        return super().attribute(context, name, path)
 
 
 def _hints(pairs: Any) -> Any:

@@ -37,7 +37,7 @@ def main_router(cloud: Cloud, network_id: str) -> Json | None:
 
 def with_routers(cloud: Cloud, subnets: Iterable[Json]) -> dict[str, Json]:
     """By id, each with the `routers` that are connected to it."""
-    found = {each["id"]: each | {"routers": []} for each in subnets}
+    found: dict[str, Json] = {each["id"]: each | {"routers": []} for each in subnets}
     networks = {each["network_id"] for each in found.values()}
     api, owners = cloud.api("network"), port.ROUTER_OWNERS
     for each in listed_by(api, "/ports", "ports", "network_id", sorted(networks)):
@@ -190,7 +190,7 @@ class NetworkInterface(NeutronTwin):
     attributes = {"PrivateIpAddress": Attribute("string", "Its address.", _first_address)}
 
     def normalize(self, properties: Json) -> Json:
-        no_groups = {"GroupSet": []} if properties.get("GroupSet") == [] else {}
+        no_groups: Json = {"GroupSet": []} if properties.get("GroupSet") == [] else {}
         return super().normalize(properties) | no_groups
 
     def translate(self, properties: Json) -> Json:

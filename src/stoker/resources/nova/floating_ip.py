@@ -21,7 +21,7 @@ class FloatingIP(RestType):
 
     name = "OS::Nova::FloatingIP"
     support = "HIDDEN"
-    successor = "OS::Neutron::FloatingIP"
+    successor: str | None = "OS::Neutron::FloatingIP"
     service = "network"
     path = "/floatingips"
     key = "floatingip"
