@@ -141,7 +141,8 @@ def _complaint(response: Response) -> tuple[str | None, str]:
     for part in (body, *body.values()) if isinstance(body, dict) else ():
         for key in MESSAGE_KEYS if isinstance(part, dict) else ():
             if isinstance(part.get(key), str):
-                return part[key].strip(), str(part.get("type") or "")
+                text = part[key].replace("<br />", " ")  # Glance's messages are half HTML
+                return text.strip(), str(part.get("type") or "")
     return None, ""
 
 

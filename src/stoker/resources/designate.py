@@ -38,7 +38,8 @@ class DesignateType(RestType):
         collections = {self.collection(item.properties) for item in recorded}
         if len(collections) == len(recorded):
             return {}
-        api, found = cloud.api(self.service), {}
+        api = cloud.api(self.service)
+        found: dict[str, Json] = {}
         for path in sorted(collections):
             try:
                 found |= {it["id"]: it for it in api.list(path, self.list_key, params=PAGE)}

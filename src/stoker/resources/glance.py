@@ -114,7 +114,8 @@ class WebImage(RestType):
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
         ids = (str(item.physical_id) for item in recorded if "members" not in item.properties)
-        api, found = cloud.api(self.service), {}
+        api = cloud.api(self.service)
+        found: dict[str, Json] = {}
         while some := ",".join(islice(ids, IDS_PER_LISTING)):
             listed = api.list(self.path, self.list_key, params={"id": f"in:{some}", "limit": 100})
             found |= {item["id"]: item for item in listed}

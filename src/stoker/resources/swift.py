@@ -204,8 +204,10 @@ def _prefixed(name: str, properties: Json) -> Headers:
 
 
 def _canonical(headers: Json) -> Headers:
+    """Web servers turn an underscore in a name into a hyphen, or drop the header."""
     return {
-        key.lower(): "" if value is None else str(value).strip() for key, value in headers.items()
+        key.lower().replace("_", "-"): "" if value is None else str(value).strip()
+        for key, value in headers.items()
     }
 
 

@@ -8,7 +8,7 @@ from stoker.hot.problems import TemplateError
 from stoker.hot.template import parse_template
 from stoker.model.caller import Caller
 from stoker.model.types import ResourceType
-from stoker.resources.elsewhere import unsupported_service
+from stoker.resources.elsewhere import is_admin_only, unsupported_service
 from stoker.resources.heat.provider import ProviderType
 from stoker.service.core import Service
 from stoker.service.errors import Refusal, not_found
@@ -35,13 +35,14 @@ def usable_types(service: Service, caller: Caller, pattern: str | None) -> dict[
 
 
 def permitted_type(service: Service, caller: Caller, name: str) -> ResourceType:
-    if other := unsupported_service(name):
+    kind, other = _known(service).get(name), unsupported_service(name)
+    if kind is None and other is None:
+        raise not_found("Resource Type", name)
+    if not caller.may_use(name, kind.admin_only if kind else is_admin_only(name)):
+        raise Refusal(f"You are not authorized to use {name}.", "Forbidden")
+    if kind is None:
         message = f"The Resource Type ({name}) needs {other}, which Stoker does not support."
         raise Refusal(message, "ResourceTypeUnavailable")
-    if (kind := _known(service).get(name)) is None:
-        raise not_found("Resource Type", name)
-    if not caller.may_use(name, kind.admin_only):
-        raise Refusal(f"You are not authorized to use {name}.", "Forbidden")
     if kind.support == "HIDDEN":
         raise Refusal(f"{name} is not supported.")
     return kind
