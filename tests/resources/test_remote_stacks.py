@@ -79,7 +79,7 @@ def test_a_failed_one_is_mended_in_place(world, heat):
 def test_a_bad_region_or_template_is_refused(world, heat):
     with pytest.raises(TemplateError, match='Heat endpoint at region "Nowhere"'):
         world.create(outer(context={"region_name": "Nowhere"}), **NOTE)
-    with pytest.raises(TemplateError, match="Failed validating stack template"):
+    with pytest.raises(TemplateError, match='"ERROR: The template section is invalid: resource"'):
         world.create(outer(template=INNER.replace("resources", "resource")), **NOTE)
 
 

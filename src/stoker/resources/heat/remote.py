@@ -19,6 +19,8 @@ from stoker.model.types import Created, ResourceType
 SERVICE = "orchestration"
 # Heat may answer before its new status shows, and its times tell only seconds apart.
 SHOWS_WITHIN = 5
+# Heat reports this alone. Another Stoker adds all that follows from the section's absence.
+BAD_SECTION = re.compile(r"The template section is invalid: [\w-]+")
 
 
 class Remote:
@@ -109,7 +111,8 @@ class RemoteStack(ResourceType):
                 remote.write("POST", "/validate", {"template": template, **home.bequest(resource)})
             except CloudError as error:
                 failed = f"Failed validating stack template using Heat endpoint at {at}"
-                yield Problem(f'{failed} due to "ERROR: {error}"')
+                cause = found[0] if (found := BAD_SECTION.search(str(error))) else error
+                yield Problem(f'{failed} due to "ERROR: {cause}"')
 
     def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
         places = [each.get("context", {}) for each in (old, new)]
