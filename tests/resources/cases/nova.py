@@ -2,13 +2,15 @@ from support.lifecycle import Case
 from support.networks import ADDRESS, LAN, ROUTED, ref
 from support.servers import node, unique
 
+from stoker.resources.nova.quota import Quota
+
 PROJECT = {"project": {"type": "OS::Keystone::Project", "properties": {"name": unique("nova")}}}
 ON_LAN = {"subnet": ref("subnet")}
 
 
 def has_limit(cloud, record):
-    url = f"/os-quota-sets/{record.properties['project']}"
-    return cloud.api("compute").get(url)["quota_set"]["cores"] == record.properties["cores"]
+    seen = Quota().observe(cloud, record)
+    return bool(seen and seen["cores"] == record.properties["cores"])
 
 
 def leads_to_server(cloud, record):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from stoker.cloud.api import segment
+from stoker.cloud.errors import Absent, Refused
 from stoker.hot.constraints import Range
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object
@@ -54,8 +55,12 @@ class QuotaSet(Setting):
     def read(self, cloud: Cloud, recorded: Object) -> Json | None:
         project = recorded.properties.get("project") or str(recorded.physical_id)
         api, url = cloud.api(self.service), _url(project)
-        if not (reply := api.read(url, **self.options())):
-            return None
+        try:
+            reply = api.get(url, **self.options())
+        except Refused as error:  # Nova answers 400 for a project that is gone
+            if isinstance(error, Absent) or "is not a valid project" in str(error):
+                return None
+            raise
         defaults = api.get(f"{url}/defaults", **self.options())["quota_set"]
         return {**reply["quota_set"], "defaults": defaults}
 

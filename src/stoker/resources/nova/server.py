@@ -31,6 +31,7 @@ from stoker.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
 from stoker.resources.nova.volumes import attach_volume, detach_volume, read_volume
 
 POLICIES = {name: f"{name}_update_policy" for name in ("flavor", "image", "user_data")}
+VOLUMES = "os-extended-volumes:volumes_attached"
 BLANK: tuple[Any, ...] = ("", [], {})
 WIRE_NAMES = {
     "key_name": "key_name",
@@ -266,16 +267,18 @@ def _spelled_once(given: Any) -> Any:
 
 
 def _volumes_of(seen: Json) -> set[str]:
-    return {volume["id"] for volume in seen.get("os-extended-volumes:volumes_attached", ())}
+    return {volume["id"] for volume in seen.get(VOLUMES, ())}
 
 
 def _spare_handed_volumes(context: Context) -> None:
     """A volume that goes to a successor must not be deleted together with this server."""
-    for volume, mapping in disks.given_volumes(context.object.properties).items():
-        doomed = mapping.get("delete_on_termination") and volume in _volumes_of(context.seen)
-        if doomed and f"volume/{volume}" in context.object.released:
-            spared = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": False}}
-            nova(context).put(server_url(context.id, "os-volume_attachments", volume), spared)
+    for volume in context.seen.get(VOLUMES, ()):
+        handed = f"volume/{volume['id']}" in context.object.released
+        if handed and volume.get("delete_on_termination"):
+            url = server_url(context.id, "os-volume_attachments", volume["id"])
+            spared = {"volumeId": volume["id"], "delete_on_termination": False}
+            with patiently():
+                nova(context).put(url, {"volumeAttachment": spared})
 
 
 def _deletion_outcome(seen: Json) -> str | None:
