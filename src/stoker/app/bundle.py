@@ -31,6 +31,7 @@ class Bundle:
     environment_files: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)  # as they were written
+    referred: set[str] = field(default_factory=set)  # the files that another one names
     _followed: set[str] = field(default_factory=set)
 
     def add_template(self, name: str, place: Place | None = None) -> bool:
@@ -86,6 +87,7 @@ class Bundle:
             message = f"A file from the web cannot refer to {name}, which is on this machine."
             self.problems.append(Problem(message, place))
             return False
+        self.referred.add(name)
         return True
 
     def _add_content(self, name: str, place: Place) -> bool:

@@ -109,15 +109,16 @@ def _wait(
     client: Client, terminal: Terminal, found: Json, stack_id: str, *, resumed: bool = False
 ) -> None:
     name, action = found["stack_name"], found["action"]
-    if resumed:
-        terminal.say(f"This {action} of {name} is already under way. Following it.")
-    terminal.say()
     with _resumable(client):
+        if resumed:
+            terminal.say(f"This {action} of {name} is already under way. Following it.")
+        terminal.say()
         stack, seconds = follow(client, terminal, stack_id)
     status = stack["stack_status"]
     if status != f"{action.upper()}_COMPLETE":
         message = f"{name} is {status}: {stack['stack_status_reason']}"
         raise CommandFailed(message, result={"plan": found, "stack": stack})
+    terminal.say()
     terminal.say((f"{action.capitalize()}d {name}", "bold green"), f" in {seconds:.1f} s.")
 
 

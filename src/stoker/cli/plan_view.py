@@ -19,7 +19,7 @@ MARKS = {
     "refuse": ("!", "bold red"),
     "keep": ("=", "dim"),
 }
-UNKNOWN = "(known later)"
+UNKNOWN, VARIES = "(known later)", "(its own)"
 WIDEST_NAME = 32
 MOST_DIFF_LINES = 12
 LONGEST_VALUE = 200
@@ -78,7 +78,7 @@ def _lines(rows: Sequence[Json], depth: int, verbose: bool, fold: bool = False) 
     for same in alike.values():
         row = same[0]
         if any(_outline(other) != _outline(row) for other in same):
-            row = json.loads(_ID.sub("(its own)", json.dumps(row)))
+            row = json.loads(_ID.sub(VARIES, json.dumps(row)))
         yield Line(row, _label([each["name"] for each in same]), depth)
         yield from _lines(row["children"] or (), depth + 1, verbose, row["group"])
 
@@ -133,7 +133,9 @@ def _notes(row: Json) -> Iterator[str]:
     )
     if reason and not evident:
         yield reason
-    if not row["certain"] and any(not change["known"] for change in row["changes"]):
+    if not row["certain"] and row["verdict"] == "delete":
+        yield "the cloud seems not to have it, so it may only be forgotten"
+    elif not row["certain"] and any(not change["known"] for change in row["changes"]):
         yield "only if the value turns out to differ"
 
 
@@ -161,7 +163,7 @@ def _show_diff(terminal: Terminal, before: str, after: str, indent: int, verbose
 
 
 def _value(value: Any, verbose: bool) -> Piece:
-    if value is None or value == UNKNOWN:
+    if value in (None, UNKNOWN, VARIES):
         return value or "(none)", "italic dim"
     text = json.dumps(value, ensure_ascii=False).replace(f'"{UNKNOWN}"', UNKNOWN)
     return text if verbose or len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}..."

@@ -16,7 +16,7 @@ from stoker.hot.problems import did_you_mean
 
 Json = dict[str, Any]
 
-ALL_LEVELS = "MAX"
+ALL_LEVELS = 100
 
 
 def list_stacks(invocation: Invocation) -> None:

@@ -31,8 +31,11 @@ class Sources:
         self._unread, self._problems = bundle.unread, list(map(_as_sent, bundle.problems))
         if not readable or not set(map(_key, environments or ())) <= bundle.files.keys():
             raise _invalid(self._problems)
+        text = bundle.files[self.name]
+        if self.name not in bundle.referred:  # nested stacks inherit files, and would see a change
+            del bundle.files[self.name]
         self.request: Json = {
-            "template": bundle.files[self.name],
+            "template": text,
             "template_name": self.name,
             "files": bundle.files,
             "environment_files": bundle.environment_files,
@@ -65,8 +68,9 @@ def _invalid(problems: Sequence[Any]) -> CommandFailed:
 
 
 def _in_order(problems: Sequence[Json]) -> list[Json]:
-    """Errors come last, where the eye is."""
-    return sorted(problems, key=lambda it: (not it["warning"], it["file"] or "", it["line"] or 0))
+    """Errors come last, where the eye is. A warning that is also an error is left out."""
+    kept = [it for it in problems if not it["warning"] or it | {"warning": False} not in problems]
+    return sorted(kept, key=lambda it: (not it["warning"], it["file"] or "", it["line"] or 0))
 
 
 def _as_sent(problem: Problem) -> Json:

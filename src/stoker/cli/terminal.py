@@ -46,6 +46,15 @@ def padded(text: str, width: int) -> str:
     return text + " " * (width - cell_len(harmless(text)))
 
 
+def _wrapped(text: Text, width: int) -> list[Text]:
+    """A word is never broken, so that a URL can still be copied."""
+    breaks, start = [], 0
+    for index, word in enumerate(re.finditer(r"\S+", text.plain)):
+        if index and cell_len(text.plain[start : word.end()]) > width:
+            breaks.append(start := word.start())
+    return list(text.divide(breaks))
+
+
 class Terminal:
     def __init__(self, *, as_json: bool = False, to_stderr: bool = False) -> None:
         """With `as_json`, standard output holds one document, and the prose goes beside it."""
@@ -60,7 +69,7 @@ class Terminal:
         text, console = styled(*pieces), self.console
         lines, room = [text], console.width - indent
         if console.is_terminal and text.cell_len > room and room - hang >= NARROWEST_TEXT:
-            rest = text[hang:].wrap(console, room - hang, overflow="ignore")
+            rest = _wrapped(text[hang:], room - hang)
             lines = [text[:hang] + rest[0], *(Text(" " * hang) + line for line in rest[1:])]
         for line in lines:
             line.rstrip()
