@@ -11,6 +11,7 @@ import yaml
 
 from stoker.hot import limits
 from stoker.hot.problems import Place, Problem, TemplateError
+from stoker.hot.unknown import UNKNOWN
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -79,7 +80,7 @@ def _as_json_data(data: Any, name: str) -> Any:
         nodes += 1
         if nodes > limits.DOCUMENT_NODES:
             raise _too_many_values(Place(name))
-        if value is None or isinstance(value, str | int | float):
+        if value is None or value is UNKNOWN or isinstance(value, str | int | float):
             return value
         if depth >= limits.NESTING_DEPTH:
             raise _too_deep(Place(name))
