@@ -23,13 +23,14 @@ def bad_request(message: str) -> Refusal:
 
 
 def decode(content: bytes, *, any_text: bool = False) -> Any:
-    """With `any_text`, lone surrogates pass: a guest's output need not be valid Unicode."""
+    """With `any_text`, a lone surrogate becomes "?": a guest's output need not be valid Unicode."""
     try:
         text = content.decode("utf-8-sig")
         value = json.loads(text, parse_constant=_refuse_number, parse_float=_finite)
         _refuse_depth(value)
-        if not any_text and _ESCAPED_SURROGATE.search(content):
-            json.dumps(value, ensure_ascii=False).encode()
+        if _ESCAPED_SURROGATE.search(content):
+            errors = "replace" if any_text else "strict"
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors=errors))
     except RecursionError:
         raise bad_request("The body is nested too deeply.") from None
     except UnicodeError:
