@@ -131,6 +131,30 @@ def test_a_subnets_gateway_is_none_when_null_and_the_first_address_when_omitted(
     assert writes == []
 
 
+def test_an_update_removes_a_subnets_omitted_gateway_but_a_rollback_restores_the_default(world):
+    def template(more=None, **given):
+        subnet = neutron("Subnet", network=ref("net"), cidr="10.9.0.0/24", **given)
+        return hot(NET | {"subnet": subnet} | (more or {}))
+
+    def state():
+        return [stack.attribute("subnet", name) for name in ("gateway_ip", "allocation_pools")]
+
+    given = {
+        "gateway_ip": "10.9.0.9",
+        "allocation_pools": [{"start": "10.9.0.20", "end": "10.9.0.30"}],
+    }
+    stack = world.create(template())
+    at_first = state()
+    bad = {"type": "OS::Heat::TestResource", "properties": {"fail": True}, "depends_on": "subnet"}
+    stack.update(
+        template({"bad": bad}, **given), disable_rollback=False, expect="ROLLBACK_COMPLETE"
+    )
+    assert state() == at_first
+    stack.update(template(**given))
+    stack.update(template())
+    assert state() == [None, []]
+
+
 @pytest.mark.parametrize(
     ("resource", "complaint"),
     [

@@ -7,7 +7,7 @@ from typing import Any
 
 from stoker.hot.constraints import Range
 from stoker.model.context import Context
-from stoker.model.records import Json, Object
+from stoker.model.records import Action, Json, Object
 from stoker.model.schema import Attribute, Boolean, Integer, List, Map, String
 from stoker.resources.neutron import declare, keys
 from stoker.resources.neutron.base import NeutronType
@@ -30,14 +30,16 @@ class Subnet(NeutronType):
         "prefixlen": Integer("The prefix length to take.", constraints=[Range(min=0)]),
         "ip_version": Integer("4 or 6.", default=4, choices=(4, 6)),
         "gateway_ip": String(
-            'Its gateway. By default, or if "auto", the first address; if null or empty, none.',
+            'Its gateway. By default, or if "auto", the first address; if null or empty, none. '
+            "An update that leaves out the address that was given removes the gateway.",
             update=True,
             keep_null=True,
         ),
         "enable_dhcp": Boolean("Whether DHCP serves it.", default=True, update=True),
         "dns_nameservers": List("The name servers that DHCP gives.", default=[], update=True),
         "allocation_pools": List(
-            "The ranges that addresses are picked from. By default, all but the gateway.",
+            "The ranges that addresses are picked from. By default, all but the gateway. "
+            "An update that leaves out the ranges that were given removes them all.",
             update=True,
             unordered=True,
             of=Map(
@@ -93,8 +95,7 @@ class Subnet(NeutronType):
         found = super().normalize(properties)
         if cidr := _parsed(found.get("cidr")):
             found["cidr"] = str(cidr)
-        gateway = found.pop("gateway_ip", "auto")
-        if gateway != "auto":
+        if (gateway := found.get("gateway_ip", "auto")) != "auto":
             found["gateway_ip"] = "" if gateway == "~" else keys.canonical_ip(gateway)
         return found
 
@@ -114,18 +115,29 @@ class Subnet(NeutronType):
 
     def body(self, recorded: Object, properties: Json) -> Json:
         body = super().body(recorded, properties)
+        if body.get("gateway_ip") == "auto":
+            del body["gateway_ip"]
         return body | {"gateway_ip": None} if body.get("gateway_ip") == "" else body
 
     def changes(self, context: Context, changed: Collection[str]) -> Json:
-        """Neutron works out the default gateway and pools only on a create."""
+        """Neutron works out the default gateway and pools only on a create.
+
+        As in Heat, an update removes what it leaves out. Going back restores the defaults.
+        """
         fields = super().changes(context, changed)
         wanted = self.body(context.object, context.properties)
         cidr = ip_network(context.seen["cidr"])
+        going_back = context.operation.undoes or context.operation.action is Action.RESTORE
+        before = {} if going_back else self.body(context.object, context.object.properties)
         if "gateway_ip" in changed and "gateway_ip" not in wanted:
-            fields["gateway_ip"] = str(cidr[1] if cidr.version == 4 else cidr[0])
+            first = str(cidr[1] if cidr.version == 4 else cidr[0])
+            left_out = before.get("gateway_ip") and "gateway_ip" not in context.properties
+            fields["gateway_ip"] = None if left_out else first
         gateway = fields.get("gateway_ip", context.seen["gateway_ip"])
         moved = gateway != context.seen["gateway_ip"]
-        if "allocation_pools" not in wanted and (moved or "allocation_pools" in fields):
+        if "allocation_pools" not in wanted and before.get("allocation_pools"):
+            fields["allocation_pools"] = []
+        elif "allocation_pools" not in wanted and (moved or "allocation_pools" in fields):
             fields["allocation_pools"] = _pools_around(cidr, gateway)
         return fields
 
