@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from stoker.api.wire import answer, show_problem
 from stoker.cloud.errors import CloudError, Refused
-from stoker.hot.problems import TemplateError
+from stoker.hot.problems import Problem, TemplateError
 from stoker.model.records import Json
 from stoker.model.steps import Failure
 from stoker.service.errors import Refusal
@@ -50,7 +50,7 @@ def explain(error: Exception, request_id: str) -> Response:
             # A 403 is not hidden behind the other faults of the same template.
             kind = next((each for each in errors if each.kind == "Forbidden"), errors[0]).kind
             problems = list(map(show_problem, error.problems))
-            return error_answer(kind, "\n".join(map(str, errors)), problems=problems)
+            return error_answer(kind, "\n".join(map(_worded, errors)), problems=problems)
         case Failure():
             return error_answer("ResourceFailure", error.message)
         case Refused():
@@ -60,3 +60,11 @@ def explain(error: Exception, request_id: str) -> Response:
     log.error("Request %s failed", request_id, exc_info=error)
     message = f"Stoker failed unexpectedly. Its log has the cause, under {request_id}."
     return error_answer("HTTPInternalServerError", message)
+
+
+def _worded(problem: Problem) -> str:
+    """With its place in front, but for the two messages that Heat's own tests match whole."""
+    path = problem.place.path
+    if problem.kind == "UserParameterMissing" and ".properties." in path:
+        return f"Property error: : {path.removesuffix('.get_param')}: : {problem.message}"
+    return problem.message if " Heat endpoint at " in problem.message else str(problem)

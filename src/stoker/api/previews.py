@@ -1,6 +1,7 @@
 """Validation, and Heat's previews of a create and of an update."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from stoker.api import bodies
@@ -11,8 +12,9 @@ from stoker.api.wire import bad_request, show_warnings
 from stoker.engine.preview import Planned
 from stoker.engine.validation import Judged
 from stoker.engine.view import StackView
+from stoker.hot.environment import is_template_name
 from stoker.hot.problems import Problem, TemplateError
-from stoker.model.records import Json
+from stoker.model.records import Action, Json
 from stoker.plan.changes import Verdict
 from stoker.plan.order import reverse
 from stoker.service import plans, sources
@@ -20,6 +22,7 @@ from stoker.service import plans, sources
 routes = Routes()
 
 SERVICE_ABSENT = "99001"  # the one error that Heat's validation can be told to pass over
+NO_ID = "None"  # what Heat gives a stack that is only previewed
 _HEADINGS = {
     Verdict.KEEP: "unchanged",
     Verdict.UPDATE: "updated",
@@ -38,7 +41,7 @@ def validate(call: UserCall) -> Json:
     draft, judged = plans.validate(
         call.service, call.caller, request, skip_absent_services=bool(ignored)
     )
-    environment = {"Environment": draft.revision.environment}
+    environment = {"Environment": _environment(draft.revision.environment, judged)}
     return _described(judged, nested) | environment | show_warnings(draft.problems)
 
 
@@ -47,18 +50,20 @@ def preview_create(call: UserCall) -> Json:
     plan = plans.plan_create(call.service, call.caller, *bodies.create_request(call))
     _refuse_impossible(plan.resources)
 
-    def listed(rows: Sequence[Planned]) -> list[Any]:
+    def listed(rows: Sequence[Planned], stack_name: str) -> list[Any]:
         """A nested stack is the list of its own resources."""
         return [
             shown | {"properties": _every_property(plan.view, row)}
             if row.children is None
-            else listed(row.children)
-            for row, shown in _shown(call, plan.view, rows)
+            else listed(row.children, f"{stack_name}-{row.resource.name}")
+            for row, shown in _shown(call, plan.view, rows, id=NO_ID, name=stack_name)
         ]
 
-    stack = stack_details(call, plan.draft.stack, plan.view)
+    stack = stack_details(call, replace(plan.draft.stack, id=NO_ID), plan.view)
     del stack["stack_status"], stack["stack_status_reason"]
-    stack["resources"] = listed(plan.resources)
+    if "OS::stack_id" in stack["parameters"]:
+        stack["parameters"]["OS::stack_id"] = NO_ID
+    stack["resources"] = listed(plan.resources, plan.draft.stack.name)
     return {"stack": stack} | show_warnings(plan.draft.problems)
 
 
@@ -78,6 +83,15 @@ def preview_update(call: UserCall) -> Json:
 
     sort(plan.resources)
     return {"resource_changes": changes} | show_warnings(plan.draft.problems)
+
+
+def _environment(given: Json, judged: Judged) -> Json:
+    """As in Heat, a file that is used as a type appears in the registry, standing for itself."""
+    blueprint = judged.view.blueprint
+    types = (each.type for each in blueprint.resources.values())
+    files = {name: name for name in types if is_template_name(name)}
+    shown = {key: section for key, section in given.items() if key != "encrypted_param_names"}
+    return shown | {"resource_registry": files | given["resource_registry"]}
 
 
 def _described(judged: Judged, nested: bool) -> Json:
@@ -110,13 +124,13 @@ def _refuse_impossible(rows: Sequence[Planned]) -> None:
 
 
 def _shown(
-    call: UserCall, view: StackView, rows: Sequence[Planned]
+    call: UserCall, view: StackView, rows: Sequence[Planned], **known_as: Any
 ) -> Iterator[tuple[Planned, Json]]:
     """The rows are those of one stack."""
     dependents = reverse({row.resource.name: row.resource.requires for row in rows})
     for row in rows:
         own, name = view.of(row.resource.stack_id), row.resource.name
-        stack, needed_by = own.stack, sorted(dependents[name])
+        stack, needed_by = replace(own.stack, **known_as), sorted(dependents[name])
         shown = show_resource(call, stack, row.resource, row.physical_id, needed_by)
         del shown["links"], shown["logical_resource_id"]
         identity = {"tenant": stack.project_id, "stack_name": stack.name, "stack_id": stack.id}
@@ -131,6 +145,8 @@ def _shown(
             "metadata": row.resource.metadata if row.verdict is not Verdict.DELETE else {},
             "attributes": dict.fromkeys(context.kind.attributes if context else ()),
         }
+        if row.resource.action is Action.INIT:
+            shown |= {"creation_time": None, "updated_time": None}
         yield row, shown
 
 

@@ -33,7 +33,7 @@ def read_parameter(name: Any, evaluation: Evaluation) -> Any:
         return UNKNOWN
     parameters = evaluation.bindings.parameters
     if name not in parameters:
-        message = f"The Parameter ({name}) was not provided: the template does not declare it."
+        message = f"The Parameter ({name}) was not provided."
         hint = did_you_mean(name, parameters)
         raise TemplateError(Problem(message + hint, kind="UserParameterMissing"))
     if parameters[name] is UNKNOWN:
@@ -120,7 +120,8 @@ GET_ATTR_OR_ALL = Function(
 FN_GET_ATT = Function(
     "An attribute of a resource.", _get_attr, list_of("[resource, attribute]", 2), positional=True
 )
-GET_FILE = Function("The text of a file that was sent with the template.", _get_file)
+# Heat's tempest plugin asks for these very words.
+GET_FILE = Function("A function for including a file inline.", _get_file)
 RESOURCE_FACADE = facade_with(
     {"metadata": "metadata", "deletion_policy": "deletion_policy", "update_policy": "update_policy"}
 )

@@ -1,6 +1,7 @@
 """Nested stacks: a template used as a type, and CloudFormation's form of the same."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from stoker.hot.problems import Place, Problem, TemplateError
@@ -125,7 +126,12 @@ class ProviderType(NestingType):
             return member_value(child, *split_member_path(name, path))
         if name == "show" and name not in child.output_names():
             return None
-        return read_output(child, name, path)
+        try:
+            return read_output(child, name, path)
+        except TemplateError as error:
+            where = f"Error in {context.object.resource} output {name}"
+            found = (replace(it, message=f"{where}: {it.message}") for it in error.problems)
+            raise TemplateError(*found) from None
 
     def _as_parameter(self, name: str, value: Any) -> Any:
         parameter_type = self._parameters[name].type
