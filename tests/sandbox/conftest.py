@@ -25,6 +25,12 @@ class Api:
             reply.json() if "json" in reply.headers.get("content-type", "") and reply.text else {}
         )
 
+    def endpoint(self, service):
+        """Skips the test on a cloud that lacks the service."""
+        session = self.connection.session
+        urls = session.auth.get_access(session).service_catalog.get_urls(service_type=service)
+        return urls[0].rstrip("/") if urls else pytest.skip(f"this cloud has no {service} service")
+
     def neutron(self, method, path, body=None, expect=None):
         return self.call("network", method, path, body, expect)
 
@@ -90,8 +96,8 @@ class Api:
         self.connection.compute.delete(f"/servers/{id}")
         self.eventually(lambda: self.connection.compute.get(f"/servers/{id}").status_code == 404)
 
-    def eventually(self, probe):
-        deadline, pause = time.monotonic() + 60, 0.02
+    def eventually(self, probe, seconds=60):
+        deadline, pause = time.monotonic() + seconds, 0.02
         while not (value := probe()):
             assert time.monotonic() < deadline
             time.sleep(pause := min(pause * 1.5, 0.5))

@@ -1,5 +1,6 @@
 """Pieces of templates for tests of servers and volumes, and ways to see what became of them."""
 
+import os
 import uuid
 
 from stoker.service import snapshots
@@ -23,6 +24,14 @@ def node(*interfaces, **properties):
 
 def unique(stem):
     return f"{stem}-{uuid.uuid4().hex[:8]}"
+
+
+def spare_project(stem):
+    """The resources that give a project to put limits on, and how to name it."""
+    if not os.environ.get("STOKER_TEST_CLOUD"):
+        return {}, "alt"  # the sandbox's projects are fixed
+    project = {"type": "OS::Keystone::Project", "properties": {"name": unique(stem)}}
+    return {"project": project}, {"get_resource": "project"}
 
 
 def server_of(world, server_id):

@@ -61,5 +61,15 @@ def control_service(controls: Controls) -> Service:
     expose("PUT", "/quotas/{key}", controls.set_quota)
     expose("PUT", "/orchestration-url", controls.set_orchestration_url)
     expose("POST", "/fail-builds", controls.fail_builds)
+    expose("POST", "/load-balancers/{key}/break", controls.break_load_balancer)
+    # These run on the sandbox's own thread, which a webhook's receiver may need for a token.
+    expose(
+        "PUT", "/metrics/{key}", lambda name, value: controls.set_metric(name, value, wait=False)
+    )
+    expose(
+        "POST",
+        "/alarms/{key}/fire",
+        lambda id, state="alarm": controls.fire_alarm(id, state, wait=False),
+    )
     expose("POST", "/expire-tokens", controls.expire_tokens)
     return Service(CONTROL, CONTROL, routes)

@@ -2,14 +2,18 @@
 
 import copy
 import sys
+import threading
 from collections.abc import Sequence
 
+from stoker.sandbox.aodh import evaluator
 from stoker.sandbox.cloud import Cloud
 from stoker.sandbox.faults import Call, Fault
 from stoker.sandbox.gateway import Gateway
 from stoker.sandbox.keystone.directory import caller_in
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import Request, Service
+
+Answers = list[int | None] | None  # the status that each webhook gave, if they were waited for
 
 
 class Controls:
@@ -68,6 +72,24 @@ class Controls:
     def fail_builds(self, times: int = 1) -> None:
         self._cloud.knobs.failing_builds = _at_least(0, times, "times")
 
+    def break_load_balancer(self, id: str) -> None:
+        """Puts it in ERROR, where it takes no change but its own deletion."""
+        with self._cloud.transaction():
+            if id not in self._cloud["loadbalancers"]:
+                raise ValueError(f"There is no load balancer {id}")
+            self._cloud["loadbalancers"].update(id, {"provisioning_status": "ERROR"})
+
+    def set_metric(self, name: str, value: float | None, *, wait: bool = True) -> Answers:
+        """Evaluates, once, the alarms that watch it. None removes the value."""
+        with self._cloud.transaction():
+            due = evaluator.measure(self._cloud, name, value)
+        return _notify(due, wait)
+
+    def fire_alarm(self, id: str, state: str = "alarm", *, wait: bool = True) -> Answers:
+        with self._cloud.transaction():
+            due = evaluator.move(self._cloud, id, state, "Fired through the sandbox's controls")
+        return _notify(due, wait)
+
     def expire_tokens(self) -> None:
         with self._cloud.transaction():
             for token in self._cloud["tokens"]:
@@ -103,6 +125,13 @@ class Controls:
     @hosts.setter
     def hosts(self, count: int) -> None:
         self._cloud.knobs.hosts = _at_least(1, count, "hosts")
+
+
+def _notify(due: list[evaluator.Notification], wait: bool) -> Answers:
+    if wait:
+        return evaluator.send_all(due)
+    threading.Thread(target=evaluator.send_all, args=[due], daemon=True).start()
+    return None
 
 
 def _at_least(least: int, value: int, name: str) -> int:

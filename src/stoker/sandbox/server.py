@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import yaml
 
+from stoker.sandbox.aodh.api import AODH
 from stoker.sandbox.cinder.api import CINDER
 from stoker.sandbox.cloud import REGION, BootedServer
 from stoker.sandbox.control_api import control_service
@@ -22,10 +23,11 @@ from stoker.sandbox.keystone.directory import ACCOUNTS, PASSWORD
 from stoker.sandbox.listener import HOST, Listener, bind
 from stoker.sandbox.neutron.api import NEUTRON
 from stoker.sandbox.nova.api import NOVA
+from stoker.sandbox.octavia.api import OCTAVIA
 
 __all__ = ["BootedServer", "Call", "Fault", "Sandbox"]
 
-SERVICES = (KEYSTONE, GLANCE, NEUTRON, NOVA, CINDER)  # seeded in this order
+SERVICES = (KEYSTONE, GLANCE, NEUTRON, NOVA, CINDER, OCTAVIA, AODH)  # seeded in this order
 
 
 class Sandbox(Controls):

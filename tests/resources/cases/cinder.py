@@ -1,8 +1,8 @@
 from support.lifecycle import Case
 from support.networks import ref
-from support.servers import cinder, node, unique
+from support.servers import cinder, node, spare_project, unique
 
-PROJECT = {"project": {"type": "OS::Keystone::Project", "properties": {"name": unique("cinder")}}}
+PROJECT, PROJECT_NAME = spare_project("cinder")
 TYPES = {name: cinder("VolumeType", name=unique(name)) for name in ("fast", "slow")}
 DISKS = {name: cinder("Volume", size=1) for name in ("one", "two")}
 
@@ -51,11 +51,10 @@ CASES = [
             "description": None,
             "metadata": {"b:c": "d"},
             "is_public": False,
-            "projects": [ref("project")],
+            "projects": [PROJECT_NAME],
         },
         others=PROJECT,
         admin=True,
-        sandbox=False,
     ),
     Case(
         "OS::Cinder::EncryptedVolumeType",
@@ -64,7 +63,6 @@ CASES = [
         replace={"volume_type": ref("slow")},
         others=TYPES,
         admin=True,
-        sandbox=False,
     ),
     Case(
         "OS::Cinder::QoSSpecs",
@@ -72,7 +70,6 @@ CASES = [
         update={"specs": {"write_iops_sec": 50}},
         replace={"name": unique("specs")},
         admin=True,
-        sandbox=False,
     ),
     Case(
         "OS::Cinder::QoSAssociation",
@@ -81,16 +78,14 @@ CASES = [
         replace={"qos_specs": ref("other")},
         others=TYPES | {name: cinder("QoSSpecs", specs={"a": 1}) for name in ("specs", "other")},
         admin=True,
-        sandbox=False,
         present=is_associated,
     ),
     Case(
         "OS::Cinder::Quota",
-        {"project": ref("project"), "volumes": 7, "gigabytes": 70},
+        {"project": PROJECT_NAME, "volumes": 7, "gigabytes": 70},
         update={"volumes": 9, "gigabytes": None},
         others=PROJECT,
         admin=True,
-        sandbox=False,
         present=has_limit,
     ),
 ]

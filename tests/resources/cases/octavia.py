@@ -1,14 +1,14 @@
 from support.balancers import BALANCER, LISTENING, POOLED, listener, octavia, pool
 from support.lifecycle import Case
 from support.networks import LAN
-from support.servers import unique
-from support.templates import ref, resource
+from support.servers import spare_project, unique
+from support.templates import ref
 
 SPARE_POOL = {"spare": pool(loadbalancer=ref("balancer"))}
 HTTP = {"protocol": "HTTP"}
 FLAVOR_DATA = {"provider_name": "amphora", "flavor_data": '{"loadbalancer_topology": "SINGLE"}'}
 ZONE_DATA = {"provider_name": "amphora", "availability_zone_data": '{"compute_zone": "nova"}'}
-FOR_OPERATORS = {"admin": True, "sandbox": False}
+PROJECT, PROJECT_NAME = spare_project("octavia")
 
 
 def has_limit(cloud, record):
@@ -98,7 +98,7 @@ CASES = [
         "OS::Octavia::FlavorProfile",
         FLAVOR_DATA | {"name": unique("profile")},
         update={"name": None, "flavor_data": '{"loadbalancer_topology": "ACTIVE_STANDBY"}'},
-        **FOR_OPERATORS,
+        admin=True,
     ),
     Case(
         "OS::Octavia::Flavor",
@@ -106,13 +106,13 @@ CASES = [
         update={"enabled": False, "description": "retired"},
         replace={"flavor_profile": ref("two")},
         others={name: octavia("FlavorProfile", **FLAVOR_DATA) for name in ("one", "two")},
-        **FOR_OPERATORS,
+        admin=True,
     ),
     Case(
         "OS::Octavia::AvailabilityZoneProfile",
         ZONE_DATA,
         update={"name": unique("profile"), "availability_zone_data": "{}"},
-        **FOR_OPERATORS,
+        admin=True,
     ),
     Case(
         "OS::Octavia::AvailabilityZone",
@@ -120,14 +120,14 @@ CASES = [
         update={"enabled": False, "description": "retired"},
         replace={"name": unique("zone")},
         others={"profile": octavia("AvailabilityZoneProfile", **ZONE_DATA)},
-        **FOR_OPERATORS,
+        admin=True,
     ),
     Case(
         "OS::Octavia::Quota",
-        {"project": ref("project"), "loadbalancer": 7, "healthmonitor": 3},
+        {"project": PROJECT_NAME, "loadbalancer": 7, "healthmonitor": 3},
         update={"loadbalancer": 9, "healthmonitor": None, "member": 20},
-        others={"project": resource("OS::Keystone::Project", name=unique("octavia"))},
+        others=PROJECT,
         present=has_limit,
-        **FOR_OPERATORS,
+        admin=True,
     ),
 ]

@@ -114,8 +114,8 @@ class Quota(QuotaSet):
 
     def read(self, cloud: Cloud, recorded: Object) -> Json | None:
         project = recorded.properties.get("project") or str(recorded.physical_id)
-        limits: Json = cloud.api(SERVICE).get(_quota_url(project))["quota"]
-        return limits | {name: limits[it] for name, it in _QUOTA_FIELDS.items() if it in limits}
+        defaults = _limits(cloud, f"{_quota_url(project)}/default")
+        return _limits(cloud, _quota_url(project)) | {"defaults": defaults}
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:
         """A null limit is the default again."""
@@ -128,6 +128,12 @@ class Quota(QuotaSet):
     def delete(self, context: Context) -> Steps:
         context.cloud.api(SERVICE).delete(_quota_url(context.object.properties["project"]))
         yield self.let_go()
+
+
+def _limits(cloud: Cloud, url: str) -> Json:
+    quota = cloud.api(SERVICE).get(url)["quota"]
+    names = Quota.properties.keys() - {"project"}
+    return {name: quota.get(_QUOTA_FIELDS.get(name, name)) for name in names}
 
 
 def _quota_url(project: str) -> str:
