@@ -66,6 +66,7 @@ def test_a_new_launch_configuration_rolls_out_with_enough_in_service(world):
     stack.update(hot(tier("two", rolling)), **MAPPED)
     assert stack.attribute("group", "InstanceList") == "two,two"
     assert len(members(stack) - before) == 1
+    assert {it.resource.state for it in stack.child("group").resources()} == {"UPDATE_COMPLETE"}
 
 
 def test_a_group_copies_a_server(world):

@@ -49,7 +49,7 @@ def test_it_is_made_once_and_written_only_when_something_changes(world, heat):
 
     with world.recording() as writes:
         stack.update(outer(context={"insecure": False}), **NOTE)
-    assert [url for _, url in writes if not url.endswith("/validate")] == []
+    assert writes == []
 
     stack.update(outer(), files={"note": "two"})
     assert (stack.id_of("far away"), stack.output("note")) == (remote, "two")

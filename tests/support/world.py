@@ -52,7 +52,8 @@ class Wire(TCPKeepAliveAdapter):
 
     def send(self, request, **options):
         path = request.path_url.partition("?")[0]
-        is_write = request.method not in ("GET", "HEAD") and not path.endswith("/auth/tokens")
+        only_asks = path.endswith(("/auth/tokens", "/validate"))
+        is_write = request.method not in ("GET", "HEAD") and not only_asks
         is_write |= path.endswith(("/associate", "/disassociate"))  # Cinder does these by GET
         self._step(is_write)
         for writes in self.recorders if is_write else ():

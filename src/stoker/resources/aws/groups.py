@@ -40,6 +40,7 @@ ROLLING_UPDATE = Map(
 
 class LaunchedGroup(ScalingGroup):
     registry = {MEMBER_TYPE: Instance.name}
+    revisits_newcomers = True
     attributes = {"InstanceList": Attribute("string", "The members' addresses, with commas.")}
 
     def tags(self, context: Context) -> list[Json]:

@@ -34,6 +34,8 @@ def rolling_policy(given: Mapping[str, Any] | None) -> Rolling | None:
 
 
 class Group(NestingType):
+    revisits_newcomers = False  # so that all show UPDATE_COMPLETE after a rolling update
+
     def recipe(self, context: Context) -> Json | None:
         """All that a member is made from; None if not even its type is known yet."""
         raise NotImplementedError
@@ -99,6 +101,7 @@ class Group(NestingType):
         elif context.object.cause == context.operation.cause:
             policy = self.batch_create(context)
         done: set[str] = set()
+        veterans = set(roster.versions)
         while True:
             roster = replace(self.roster(context), assumed=done)
             if policy and (names := self._next_names(context, context.data, roster, policy)):
@@ -108,7 +111,8 @@ class Group(NestingType):
                     done.update(names)
                 continue
             kept = self.choose(context, context.data, roster)
-            rest = [name for name in kept if name not in done]
+            seen_to = done & veterans if self.revisits_newcomers else done
+            rest = [name for name in kept if name not in seen_to]
             if (yield from self.conclude(context, roster, kept, rest)):
                 return
 
