@@ -63,8 +63,13 @@ def explain(error: Exception, request_id: str) -> Response:
 
 
 def _worded(problem: Problem) -> str:
-    """With its place in front, but for the two messages that Heat's own tests match whole."""
+    """With its place in front, but for the messages that Heat's own tests match whole."""
     path = problem.place.path
     if problem.kind == "UserParameterMissing" and ".properties." in path:
         return f"Property error: : {path.removesuffix('.get_param')}: : {problem.message}"
-    return problem.message if " Heat endpoint at " in problem.message else str(problem)
+    if any(phrase in problem.message for phrase in (" Heat endpoint at ", " facade ")):
+        return problem.message
+    if problem.via and path.startswith("resources."):
+        way = "".join(f"resources.{name}<{template}>." for name, template in problem.via)
+        return f"{way}resources.{path.split('.')[1]}: : {problem.message} ({problem.place})"
+    return str(problem)

@@ -1,5 +1,8 @@
 """From the type that a template names to the implementation behind it."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from stoker.cloud.services import SERVICES
 from stoker.engine.view import StackView
 from stoker.hot.blueprint import ResourceDefinition
@@ -36,6 +39,16 @@ def kind_of(view: StackView, definition: ResourceDefinition) -> ResourceType:
         raise TemplateError(Problem(message, place))
     used_type = definition.type if mapped else None
     return ProviderType(parse_template(text, path), text, environment.parameter_defaults, used_type)
+
+
+def facade_of(view: StackView, definition: ResourceDefinition) -> ResourceType | None:
+    """What the definition's type would be without the registry entry that overrides it."""
+    environment, knows_type = view.blueprint.environment, view.runtime.knows_type
+    own = environment.resolve_type(definition.type, definition.name, knows_type)
+    if own != environment.resolve_type(definition.type, "", knows_type):
+        with suppress(TemplateError):
+            return kind_of(view, replace(definition, name=""))
+    return view.runtime.types.get(definition.type)
 
 
 def unavailable(kind: ResourceType, cloud: Cloud) -> str | None:

@@ -43,7 +43,8 @@ class Tour:
         done = (resource.action, resource.status) == (action, Status.COMPLETE)
         if action is Action.RESUME and resource.action not in (Action.SUSPEND, Action.RESUME):
             return
-        if (item is None and action is not Action.CHECK) or (done and action is Action.SUSPEND):
+        unmade = item is None and (action is not Action.CHECK or resource.action is Action.INIT)
+        if unmade or (done and action is Action.SUSPEND):
             return
         async with work.claim(self._stack_id, resource.name):
             work.set_status(resource, action, Status.IN_PROGRESS, item=item)

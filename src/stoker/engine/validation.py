@@ -8,7 +8,7 @@ from typing import Any
 from stoker.cloud.errors import CloudError
 from stoker.cloud.names import LOOKUPS
 from stoker.engine.intent import intend
-from stoker.engine.kinds import kind_of, unavailable
+from stoker.engine.kinds import facade_of, kind_of, unavailable
 from stoker.engine.names import Directory
 from stoker.engine.resolve import remembered_names, resolve
 from stoker.engine.secrecy import Secrets
@@ -63,12 +63,13 @@ class Validation:
     problems: list[Problem] = field(default_factory=list)
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
     directory: Directory | None = None
+    _counted: int = 0  # resources so far, so that an endless tree is given up early
 
     def run(self, view: StackView) -> Judged:
         self.directory = Directory(view, foreseeing=True) if self.checks_names else None
         judged = self._judge(view)
-        if judged.size > (limit := view.runtime.limits.resources_per_tree):
-            message = f"Maximum resources per stack exceeded: {judged.size}, of at most {limit}."
+        if self._counted > (limit := view.runtime.limits.resources_per_tree):
+            message = f"Maximum resources per stack exceeded: it may have {limit}, nested included."
             self.problems.append(Problem(message, kind="RequestLimitExceeded"))
         scrub = Secrets(view).scrub
         found = dict.fromkeys(replace(it, message=scrub(it.message)) for it in self.problems)
@@ -82,6 +83,9 @@ class Validation:
         sizes: dict[str, int] = {}
         for name, definition in blueprint.resources.items():
             likeness = definition.type if generated else name
+            if self._counted > view.runtime.limits.resources_per_tree:
+                break
+            self._counted += sizes.get(likeness, 1)
             if likeness not in sizes:
                 try:
                     self._judge_resource(judged, definition)
@@ -163,8 +167,9 @@ class Validation:
             self.problems.append(Problem(message, definition.place_of("deletion_policy")))
         if caution := kind.caution():
             self.problems.append(Problem(caution, place, warning=True))
-        if isinstance(kind, ProviderType) and (facade := view.runtime.types.get(definition.type)):
-            self.problems += [Problem(fault, place) for fault in kind.faults_as(facade)]
+        if isinstance(kind, ProviderType) and (facade := facade_of(view, definition)):
+            faults = kind.faults_as(facade, definition.type)
+            self.problems += [Problem(fault, place) for fault in faults]
 
     def _judge_child(
         self, judged: Judged, definition: ResourceDefinition, desired: Desired, kind: NestingType
@@ -188,10 +193,15 @@ class Validation:
         before = len(self.problems)
         generated = child.template_name is None
         judged.children[name] = self._judge(view.of(item.id), generated=generated)
-        if generated:  # its lines are no user's, so point at the group instead
-            self.problems[before:] = [
-                _moved(problem, view, definition) for problem in self.problems[before:]
-            ]
+        step = name, child.template_name or "nested_stack"
+        self.problems[before:] = [
+            _moved(problem, definition)
+            if generated
+            and not problem.via
+            and problem.place.line is None  # its lines are no user's, so point at the group
+            else replace(problem, via=(step, *problem.via))
+            for problem in self.problems[before:]
+        ]
 
     def _check_attribute(self, judged: Judged, use: AttributeUse) -> None:
         kind, name = judged.kinds.get(use.resource), use.attribute
@@ -212,12 +222,9 @@ class Validation:
             self.problems.append(Problem(why, use.place, warning=True))
 
 
-def _moved(problem: Problem, view: StackView, group: ResourceDefinition) -> Problem:
-    place = problem.place
-    if place.line is not None or place.file not in ("", view.revision.template_name):
-        return problem
-    inner = [int(key) if key.isdigit() else key for key in place.path.split(".")[2:]]
-    holder = next((key for key in ("resource_def", "resource") if key in str(group.raw)), None)
-    return replace(
-        problem, place=group.place_of("properties", holder, *inner) if holder else group.place
-    )
+def _moved(problem: Problem, group: ResourceDefinition) -> Problem:
+    inner = [int(key) if key.isdigit() else key for key in problem.place.path.split(".")[2:]]
+    given = group.raw.get("properties") or group.raw.get("Properties") or ()
+    holder = next((key for key in ("resource_def", "resource") if key in given), None)
+    place = group.place_of("properties", holder, *inner) if holder else group.place
+    return replace(problem, place=place)

@@ -14,7 +14,7 @@ from stoker.engine.workspace import Mandate, Workspace
 from stoker.model.records import Action, Object, Resource, Role, Status
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType
-from stoker.plan.changes import Change, Desired, Verdict
+from stoker.plan.changes import RESTRICTED, Change, Desired, Verdict
 
 
 class Visit:
@@ -34,6 +34,10 @@ class Visit:
             await self._converge()
         except Exception as error:
             failure = as_failure(self._view, error).within(self._name)
+            if failure.kind == RESTRICTED and len(failure.path) == 1:  # it is as sound as it was
+                status = self._action, Status.FAILED, failure.message
+                self._work.announce(self._resource, *status, self._main(Role.CURRENT))
+                raise failure from None
             if self._item:
                 self._item = self._tree.amend(self._item, failed=True)
             self._set_status(Status.FAILED, str(failure))

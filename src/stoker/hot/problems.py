@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,8 @@ class Problem:
     place: Place = Place()
     kind: str = "StackValidationFailed"  # the error type that Heat's clients expect
     warning: bool = False
+    # The nested stacks that lead to it, outermost first: each a resource and its template's name.
+    via: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return ": ".join(part for part in (str(self.place), self.message) if part)

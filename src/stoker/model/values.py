@@ -45,7 +45,7 @@ def convert(value_type: str, value: Any) -> Any:
                 except (ValueError, OverflowError):
                     continue
     expected = {"integer": "an integer", "boolean": "a valid boolean"}.get(value_type)
-    raise ValueError(f"{value!r} is not {expected or f'a {value_type}'}")
+    raise ValueError(f"Value {value!r} is not {expected or f'a {value_type}'}")
 
 
 @dataclass

@@ -9,6 +9,7 @@ from stoker.model.records import Action, Json, Object, Operation, Role
 from stoker.model.types import NestingType, ResourceType
 from stoker.model.values import changed_properties
 
+RESTRICTED = "ResourceActionRestricted"
 PREFERENCE = {Role.CURRENT: 0, Role.PENDING: 1, Role.RETIRED: 2}
 
 
@@ -67,7 +68,7 @@ def decide(desired: Desired, situation: Situation) -> Change:
         change = Change(Verdict.UPDATE, "its metadata changed", change.target, parts=change.parts)
     if change.verdict in situation.restricted:
         reason = f"{change.verdict} is restricted for resource."
-        return Change(Verdict.REFUSE, reason, refusal="ResourceActionRestricted")
+        return Change(Verdict.REFUSE, reason, refusal=RESTRICTED)
     return change
 
 

@@ -82,24 +82,24 @@ class ProviderType(NestingType):
     def normalize(self, properties: Json) -> Json:
         return {name: self._as_parameter(name, value) for name, value in properties.items()}
 
-    def faults_as(self, facade: ResourceType) -> Iterator[str]:
-        """What keeps it from standing in for a built-in type."""
+    def faults_as(self, facade: ResourceType, called: str) -> Iterator[str]:
+        """What keeps it from standing in for another type."""
         for name, declared in facade.properties.items():
             wanted = FACADE_TYPES.get(declared.type, declared.type)
             if name not in self._parameters:
                 if declared.required:
-                    yield f"Required property {name} for facade {facade.name} missing in provider"
+                    yield f"Required property {name} for facade {called} missing in provider"
             elif wanted not in ("any", given := self._parameters[name].type):
                 yield (
-                    f"Property {name} type mismatch between facade {facade.name} ({wanted}) "
+                    f"Property {name} type mismatch between facade {called} ({wanted}) "
                     f"and provider ({given})"
                 )
         for name, declared in self.properties.items():
             if declared.required and name not in facade.properties:
-                yield f"Provider requires property {name} unknown in facade {facade.name}"
+                yield f"Provider requires property {name} unknown in facade {called}"
         for name in facade.attributes:
             if name not in self.attributes and name != "show":
-                yield f"Attribute {name} for facade {facade.name} missing in provider"
+                yield f"Attribute {name} for facade {called} missing in provider"
 
     def has_attribute(self, name: str) -> bool:
         return not self._template or name.startswith(MEMBER_PREFIX) or super().has_attribute(name)
