@@ -62,7 +62,7 @@ def test_serve_holds_its_directory_speaks_tls_logs_no_secret_and_stops_cleanly(h
 
 def test_after_ctrl_c_the_same_command_follows_the_same_operation():
     write({"t.yaml": WAITING})
-    for expected in ("CREATE_IN_PROGRESS  wait", "already under way"):
+    for expected in ("CREATE_IN_PROGRESS  wait", "This create of slow is already under way"):
         with started("up slow -t t.yaml --yes") as command:
             read_until(command, expected)
             command.send_signal(signal.SIGINT)

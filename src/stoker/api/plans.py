@@ -11,8 +11,8 @@ from stoker.api.query import as_boolean
 from stoker.api.routing import PROJECT, Routes
 from stoker.api.wire import bad_request, show_problem
 from stoker.engine.preview import Planned
-from stoker.engine.secrecy import MASK
 from stoker.hot.unknown import UNKNOWN, is_known
+from stoker.hot.values import MASK
 from stoker.model.records import Action, Json, Stack, Status
 from stoker.plan.changes import Verdict
 from stoker.resources.groups.base import Group
@@ -39,7 +39,8 @@ def plan(call: UserCall) -> Json:
     shown["warnings"] = list(map(show_problem, found.draft.problems))
     shown["callers"] = list(map(str, found.draft.callers))
     if stack:
-        shown["under_way"] = review.is_under_way(service, stack, found.draft)
+        if review.is_under_way(service, stack, found.draft):
+            shown |= {"under_way": True, "supersedes": False, "action": stack.action.lower()}
         shown["settled"] = not shown["counts"] and review.is_reached(service, stack, found.draft)
     return {"plan": shown}
 

@@ -29,7 +29,7 @@ def list_stacks(invocation: Invocation) -> None:
         terminal.say("There are no stacks. Make one with: stoker up NAME -t FILE")
     else:
         heading = [(title, "dim") for title in ("NAME", "STATUS", "CHANGED")]
-        rows = (
+        rows: Iterator[list[Piece]] = (
             [(it["stack_name"], "bold"), status_piece(it["stack_status"]), _changed(it)]
             for it in stacks
         )
@@ -130,7 +130,7 @@ def _show_resources(terminal: Terminal, stack_id: str, resources: list[Json]) ->
 
     tree = list(below(stack_id, ()))
     terminal.heading("Resources")
-    rows = (
+    rows: Iterator[list[Piece]] = (
         [
             "  " * (len(path) - 1) + path[-1],
             status_piece(it["resource_status"]),

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from stoker.engine.secrecy import MASK
 from stoker.engine.validation import Judged, Validation
 from stoker.hot.problems import Problem
 from stoker.hot.unknown import is_known
+from stoker.hot.values import MASK
 from stoker.model.caller import Caller
 from stoker.model.records import Action, Event, Json, Revision, Stack, Status
 from stoker.service import reading
