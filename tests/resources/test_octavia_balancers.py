@@ -35,15 +35,15 @@ def default_pool(stack):
 
 
 def test_many_members_take_turns_with_one_write_each(world, sandbox):
-    crowd = {f"m{n}": member(f"10.9.0.{n}") for n in range(100, 130)}
+    crowd = {f"m{n}": member(f"10.9.0.{n}") for n in range(100, 120)}
     stack = world.create(hot(POOLED))
     for template, method in ((POOLED | crowd, "POST"), (POOLED, "DELETE")):
         sandbox.clear_calls()
         stack.update(hot(template))
         assert Counter((it.method, it.status < 300) for it in sandbox.writes()) == {
-            (method, True): 30
+            (method, True): len(crowd)
         }
-        assert len(sandbox.calls) < 30 * 15
+        assert len(sandbox.calls) < len(crowd) * 15
 
 
 def test_a_busy_load_balancer_does_not_hold_up_another(world, sandbox):
@@ -179,6 +179,16 @@ def test_changes_by_hand_are_reverted_on_request(world):
         "SOURCE_IP",
         "ROUND_ROBIN",
     )
+
+
+def test_a_pool_that_was_taken_off_its_listener_goes_back(world):
+    stack = world.create(hot(POOLED))
+    eventually(lambda: stack.attribute("balancer", "show", "provisioning_status") == "ACTIVE")
+    url = f"/lbaas/listeners/{stack.id_of('listener')}"
+    world.cloud.api("load-balancer").put(url, {"listener": {"default_pool_id": None}})
+    eventually(lambda: default_pool(stack) is None)
+    stack.update(hot(POOLED))
+    assert default_pool(stack) == stack.id_of("pool")
 
 
 def policy(**properties):

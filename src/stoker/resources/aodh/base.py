@@ -87,8 +87,9 @@ class AlarmType(RestType):
 
     def secrets(self, recorded: Object) -> Iterator[str]:
         for version in (recorded.properties, *recorded.attempts, recorded.seen):
-            for urls in filter(lambda urls: isinstance(urls, list), map(version.get, ACTIONS)):
-                yield from (url for url in urls if isinstance(url, str) and "://" in url)
+            for urls in map(version.get, ACTIONS):
+                if isinstance(urls, list):
+                    yield from (url for url in urls if isinstance(url, str) and "://" in url)
 
     def drift(self, recorded: Object) -> Mapping[str, Any]:
         wanted, seen = recorded.properties, recorded.seen

@@ -95,6 +95,17 @@ class Pool(OctaviaType):
         present = {key: seen[key] for key in {"type", *wanted} if seen.get(key)}
         return {**super().drift(recorded), **strayed(recorded.properties, {STICKINESS: present})}
 
+    def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
+        listener = recorded.properties.get("listener")
+        return (
+            ["listener"] if listener and {"id": listener} not in recorded.seen["listeners"] else []
+        )
+
+    def update(self, context: Context, changed: Collection[str]) -> Steps:
+        yield from super().update(context, set(changed) - {"listener"})
+        if "listener" in changed:
+            yield from self._repoint_listener(context, None, context.id)
+
     def release(self, context: Context, holding: str) -> Steps:
         """It keeps its members, so that it can serve again if its successor fails."""
         return self._repoint_listener(context, context.id, None)

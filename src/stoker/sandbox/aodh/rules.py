@@ -80,7 +80,8 @@ def _plain(type: str, given: Any) -> Record:
     if given.get("comparison_operator", "eq") is None:
         raise invalid("comparison_operator", None, "Value should be one of: lt, le, eq, ne, ge, gt")
     # Aodh stores other nulls as they are.
-    rule = parse(_RULES[type], given) | {name: None for name in given if given[name] is None}
+    rule = parse(_RULES[type], given)
+    rule.update({name: None for name in given if given[name] is None})
     return rule | ({"threshold": float(rule["threshold"])} if "threshold" in rule else {})
 
 

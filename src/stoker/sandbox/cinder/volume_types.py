@@ -37,7 +37,7 @@ def find_type(request: Request, id: Any, *, or_name: bool = False) -> Record:
 
 
 def is_shareable(kind: Record) -> bool:
-    return _SHAREABLE.items() <= kind["extra_specs"].items()
+    return bool(_SHAREABLE.items() <= kind["extra_specs"].items())
 
 
 @routes.on("GET", "")

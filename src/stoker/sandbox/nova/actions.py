@@ -8,8 +8,8 @@ from typing import Any
 from stoker.sandbox import glance
 from stoker.sandbox.cloud import Cloud, step
 from stoker.sandbox.neutron.ports import Ports
-from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova import disks, quotas, server_views, servers, wiring
+from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova.flavors import find_flavor
 from stoker.sandbox.nova.lifecycle import begin, change, find_server, require_state
 from stoker.sandbox.nova.protocol import Field
