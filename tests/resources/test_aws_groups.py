@@ -6,6 +6,8 @@ from support.templates import attr, hot, ref, resource
 from support.world import eventually
 
 from stoker.hot.problems import TemplateError
+from stoker.model.records import Action
+from stoker.service.errors import Refusal
 
 MEMBER = hot(
     {"dummy": resource("OS::Heat::TestResource", value={"get_param": "UserData"})},
@@ -67,6 +69,13 @@ def test_a_new_launch_configuration_rolls_out_with_enough_in_service(world):
     assert stack.attribute("group", "InstanceList") == "two,two"
     assert len(members(stack) - before) == 1
     assert {it.resource.state for it in stack.child("group").resources()} == {"UPDATE_COMPLETE"}
+
+
+def test_an_alarm_for_a_suspended_group_leaves_an_event(world):
+    stack = world.create(hot(tier(MinSize=0))).act(Action.SUSPEND)
+    with pytest.raises(Refusal, match="during SUSPEND"):
+        stack.signal("grow")
+    assert "Cannot signal resource during SUSPEND" in [it.reason for it in stack.events()]
 
 
 def test_a_group_copies_a_server(world):

@@ -3,7 +3,17 @@
 import time
 from typing import Any
 
-from stoker.model.records import Action, Object, Resource, Role, Signal, SignalKind, Stack, Status
+from stoker.model.records import (
+    Action,
+    Event,
+    Object,
+    Resource,
+    Role,
+    Signal,
+    SignalKind,
+    Stack,
+    Status,
+)
 from stoker.model.steps import Failure
 from stoker.service.changes import refuse_while_busy
 from stoker.service.core import Service
@@ -43,6 +53,7 @@ def signal(
     # A deployment's SUSPEND action must still be answered.
     awaited = resource.status is Status.IN_PROGRESS
     if Action.SUSPEND in (stack.action, resource.action) and not awaited:
+        _tell_of_refusal(service, stack, resource, item)
         raise Refusal("Signal resource during SUSPEND is not supported.")
     try:
         context.kind.check_signal(context, body)
@@ -88,6 +99,23 @@ def send(
         if sent.outcome is not None:
             break
     return sent
+
+
+def _tell_of_refusal(service: Service, stack: Stack, resource: Resource, item: Object) -> None:
+    """An alarm shows nobody the error that it gets."""
+    event = Event(
+        stack_id=stack.id,
+        root_id=stack.root_id,
+        resource=resource.name,
+        type=resource.type,
+        physical_id=item.physical_id,
+        action=resource.action,
+        status=resource.status,
+        reason="Cannot signal resource during SUSPEND",
+        time=time.time(),
+    )
+    with service.store.write() as transaction:
+        transaction.put(event)
 
 
 def _clear_hook(service: Service, stack: Stack, resource: Resource, hook: Any) -> Signal:
