@@ -1,5 +1,6 @@
 import itertools
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -35,16 +36,19 @@ def test_a_load_balancer_has_a_port_and_takes_one_change_at_a_time(api, call, su
     assert made["provisioning_status"] == "PENDING_CREATE"
     listener = {"loadbalancer_id": made["id"], "protocol": "HTTP", "protocol_port": 80}
 
-    def refused_while_busy():
-        """An attempt can come too late, when the change before it has finished."""
-        port = next(ports)
-        reply = octavia.post(
+    def listen(port):
+        return octavia.post(
             "/lbaas/listeners", json={"listener": listener | {"protocol_port": port}}
         )
-        return reply.status_code == 409 and reply.json()["faultstring"]
+
+    def refusals():
+        """Two changes at once. They can miss each other, so it may take another try."""
+        with ThreadPoolExecutor() as threads:
+            replies = threads.map(listen, (next(ports), next(ports)))
+            return [it.json()["faultstring"] for it in replies if it.status_code == 409]
 
     ports = itertools.count(1000)
-    assert "is immutable" in api.eventually(refused_while_busy)
+    assert "is immutable" in api.eventually(refusals)[0]
     assert api.port(made["vip_port_id"])["fixed_ips"][0]["ip_address"] == "10.77.0.9"
     listed = call("GET", f"/lbaas/loadbalancers?tags={wanted['tags'][0]}")["loadbalancers"]
     assert [each["id"] for each in listed] == [made["id"]]
