@@ -1,7 +1,7 @@
 """What it takes to reach another cloud: a stored login, and trust in its certificate."""
 
 import json
-from functools import cache
+from functools import lru_cache
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
@@ -36,9 +36,9 @@ def verification(ca_cert: str | None, *, insecure: bool) -> bool | str | None:
     return _as_file(ca_cert).name if ca_cert else None
 
 
-@cache
+@lru_cache(maxsize=64)
 def _as_file(certificate: str) -> IO[str]:
-    """The cache keeps the file open, and so in being, until the process ends."""
+    """The cache keeps the file open, and so in being."""
     file = NamedTemporaryFile("w", encoding="utf-8", suffix=".pem")  # noqa: SIM115
     file.write(certificate)
     file.flush()

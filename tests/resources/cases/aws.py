@@ -1,5 +1,6 @@
 from support.lifecycle import Case
 from support.networks import LAN, ROUTED, ref
+from support.servers import unique
 from support.templates import attr, resource
 
 from stoker.resources.aws.vpc import read_subnet
@@ -22,6 +23,7 @@ TABLES = {name: resource("AWS::EC2::RouteTable", **IN_VPC) for name in ("one", "
 INSTANCE = resource("AWS::EC2::Instance", SubnetId=ref("subnet"), **BOOT)
 NIC = resource("AWS::EC2::NetworkInterface", SubnetId=ref("subnet"))
 VOLUME = {"AvailabilityZone": "nova", "Size": 1, "Tags": TAGS}
+MARK = {"Key": "table", "Value": unique("mark")}
 SSH = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": "22", "CidrIp": "10.0.0.0/8"}
 PING = {"IpProtocol": "icmp", "FromPort": -1, "ToPort": -1, "SourceSecurityGroupName": "default"}
 
@@ -29,6 +31,12 @@ PING = {"IpProtocol": "icmp", "FromPort": -1, "ToPort": -1, "SourceSecurityGroup
 def is_routed(cloud, record):
     subnet = read_subnet(cloud, record.properties["SubnetId"])
     return bool(subnet) and record.properties["RouteTableId"] in subnet["routers"]
+
+
+def has_gateway(cloud, record):
+    marked = {"tags": "{Key}={Value}".format(**MARK)}
+    tables = cloud.api("network").list("/routers", "routers", params=marked)
+    return any(table["external_gateway_info"] for table in tables)
 
 
 def leads_to_port(cloud, record):
@@ -110,6 +118,13 @@ CASES = [
         present=is_routed,
     ),
     Case("AWS::EC2::InternetGateway", {}, replace={"Tags": TAGS}),
+    Case(
+        "AWS::EC2::VPCGatewayAttachment",
+        IN_VPC,
+        others=VPC | {"table": resource("AWS::EC2::RouteTable", Tags=[MARK], **IN_VPC)},
+        removable=False,
+        present=has_gateway,
+    ),
     Case(
         "AWS::EC2::SecurityGroup",
         {"GroupDescription": "front", "SecurityGroupIngress": [SSH]},
