@@ -7,10 +7,8 @@ never runs one id twice, and its answer to one run can never complete another.
 import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from stoker.cloud.api import segment
 from stoker.hot.problems import did_you_mean
 from stoker.hot.scope import select
 from stoker.hot.unknown import UNKNOWN, is_known
@@ -18,15 +16,13 @@ from stoker.model.context import Context
 from stoker.model.records import Config, Deployment, Json, Signal, Status, new_id
 from stoker.model.schema import Attribute, List, Map, Schema, String
 from stoker.model.software import UNGROUPED, show_deployment
-from stoker.model.steps import Ask, Discard, Failure, Keep, Listen, Note, Receipt, Remember, Steps
+from stoker.model.steps import Ask, Discard, Failure, Keep, Note, Receipt, Remember, Steps
 from stoker.model.types import ResourceType
-from stoker.resources.guests.answers import STANDARD_OUTPUTS, answered, check_answer, failure_of
-from stoker.resources.guests.host import DeployedServer, publish
+from stoker.resources.guests import runs
+from stoker.resources.guests.answers import STANDARD_OUTPUTS, answered, check_answer
+from stoker.resources.guests.host import publish
 from stoker.resources.guests.inputs import given_inputs, standard_inputs
-from stoker.resources.guests.mailbox import LOOK_EVERY, Mailbox
-from stoker.resources.guests.polling import polls_swift, runs_agents
-
-SERVER_CHECK_EVERY = 10  # seconds, while a DELETE action waits
+from stoker.resources.guests.polling import runs_agents
 
 DEPLOYMENT_PROPERTIES: Schema = {
     "config": String("The id of the config to run.", update=True),
@@ -92,7 +88,7 @@ class SoftwareDeployment(ResourceType):
 
     def outgrown(self, context: Context, wanted: Json) -> Json:
         """The inputs marked replace_on_change whose values differ from those of the last run."""
-        deployment = wanted != context.properties and _record(context)
+        deployment = wanted != context.properties and runs.record(context)
         if not deployment or not (last := context.library.config(deployment.config_id)):
             return {}
         config_id, values = wanted.get("config", ""), wanted.get("input_values", {})
@@ -132,17 +128,17 @@ class SoftwareDeployment(ResourceType):
     def delete(self, context: Context) -> Steps:
         if "server" in context.properties and context.object.physical_id:
             yield from self._run(context, "DELETE")
-        yield from _close_mailbox(context)
-        if deployment := _record(context):
+        yield from runs.close_mailbox(context)
+        if deployment := runs.record(context):
             yield Discard(deployment)
-            yield from _discard_config(context, deployment.config_id)
+            yield from runs.discard_config(context, deployment.config_id)
             yield from publish(context, deployment.server_id)
 
     def check_signal(self, context: Context, body: Any) -> None:
         check_answer(body)
 
     def signal(self, context: Context, signal: Signal) -> Receipt:
-        deployment = _record(context)
+        deployment = runs.record(context)
         config = deployment and context.library.config(deployment.config_id)
         if not deployment or not config or signal.ticket != context.data.get("ticket"):
             return Receipt("stale: it answers no run that is on offer, and was ignored")
@@ -160,7 +156,7 @@ class SoftwareDeployment(ResourceType):
         ]
 
     def attribute(self, context: Context, name: str, path: Sequence[Any]) -> Any:
-        deployment = _record(context)
+        deployment = runs.record(context)
         if name == "show":
             return select(deployment and show_deployment(deployment), path)
         if deployment and name in (values := deployment.output_values or {}):
@@ -183,22 +179,22 @@ class SoftwareDeployment(ResourceType):
             if context.data.get("request"):
                 yield Remember({"request": None})
             return
-        if action == "DELETE" and (yield from _skipped_for_want_of_a_server(context)):
+        if action == "DELETE" and (yield from runs.skipped_for_want_of_a_server(context)):
             return
         request = json.dumps([action, context.properties], sort_keys=True)
         request = hashlib.sha256(request.encode()).hexdigest()
-        if not _is_on_offer(context, request):
+        if not runs.is_on_offer(context, request):
             yield from self._offer(context, action, source, request)
         yield Remember({"operation": context.operation.id})
         yield from publish(context, context.properties["server"])
-        yield from _await_answer(context, action)
+        yield from runs.await_answer(context, action)
 
     def _offer(self, context: Context, action: str, source: Config | None, request: str) -> Steps:
         properties, ticket, swift_url = context.properties, new_id(), None
-        yield from _close_mailbox(context)
+        yield from runs.close_mailbox(context)
         yield Remember({"ticket": ticket, "request": request})
-        if _answers_in_swift(context):
-            swift_url = yield Ask(_mailbox(context).open)
+        if runs.answers_in_swift(context):
+            swift_url = yield Ask(runs.mailbox(context).open)
         inputs = given_inputs(source, properties.get("input_values", {}))
         inputs += standard_inputs(context, action, ticket, swift_url)
         config = Config(
@@ -212,7 +208,7 @@ class SoftwareDeployment(ResourceType):
             options=source.options if source else None,
             created_at=context.now,
         )
-        former, silent = _record(context), properties["signal_transport"] == "NO_SIGNAL"
+        former, silent = runs.record(context), properties["signal_transport"] == "NO_SIGNAL"
         yield Keep(config)
         yield Keep(
             Deployment(
@@ -231,7 +227,7 @@ class SoftwareDeployment(ResourceType):
             )
         )
         if former:
-            yield from _discard_config(context, former.config_id)
+            yield from runs.discard_config(context, former.config_id)
 
 
 class StructuredDeployment(SoftwareDeployment):
@@ -259,107 +255,9 @@ class StructuredDeployment(SoftwareDeployment):
         return filled(source and source.config) or {}
 
 
-def _record(context: Context) -> Deployment | None:
-    return context.library.deployment(context.id) if context.object.physical_id else None
-
-
 def _actions(properties: Json, source: Config | None) -> Collection[str]:
     match source:
         case Config(group="component", config={"configs": list(configs)}):
             parts = (part for part in configs if isinstance(part, dict))
             return [action for part in parts for action in part.get("actions") or ()]
     return list(properties["actions"])
-
-
-def _is_on_offer(context: Context, request: str) -> bool:
-    """Whether this very run was begun before a restart, or by an update that was overtaken."""
-    deployment, data = _record(context), context.data
-    if not deployment or (data.get("request"), data.get("ticket")) != (
-        request,
-        deployment.config_id,
-    ):
-        return False
-    if data.get("operation") == context.operation.id or deployment.status == Status.COMPLETE:
-        return True
-    return deployment.status == Status.IN_PROGRESS and not context.object.failed
-
-
-def _await_answer(context: Context, action: str) -> Steps:
-    server = context.properties["server"]
-
-    def over() -> bool:
-        deployment = _record(context)
-        return deployment is None or deployment.status != Status.IN_PROGRESS
-
-    def overdue() -> str:
-        if (deployment := _record(context)) and deployment.fetched_at:
-            return "the guest fetched the deployment, but has not answered"
-        if (host := context.library.server(server)) and polls_swift(host.properties):
-            return "the guest polls Swift, so it is not known whether it fetched the deployment"
-        return (
-            "the guest never fetched the deployment: is its agent running, and can it reach Stoker?"
-        )
-
-    def abandoned(reason: str) -> list[Keep]:
-        if over() or not (deployment := _record(context)):
-            return []
-        return [Keep(replace(deployment, status=Status.FAILED, reason="Deployment cancelled."))]
-
-    in_swift = _answers_in_swift(context)
-    pause = LOOK_EVERY if in_swift else SERVER_CHECK_EVERY if action == "DELETE" else None
-    while not over():
-        deadline = pause and context.now + pause
-        if (yield Listen(f"server {server} to answer", over, None, deadline, overdue, abandoned)):
-            break
-        if in_swift:
-            yield from _collect_answer(context)
-        if action == "DELETE" and (yield from _skipped_for_want_of_a_server(context)):
-            return
-    deployment = _record(context)
-    if deployment is None and action != "DELETE":
-        raise Failure("The deployment was deleted before its server answered", "NotFound")
-    if deployment and deployment.status == Status.FAILED:
-        raise failure_of(deployment, context.library.config(deployment.config_id))
-
-
-def _skipped_for_want_of_a_server(context: Context) -> Steps:
-    server_id = context.properties["server"]
-    known = context.library.server(server_id)
-    if known and known.type == DeployedServer.name:
-        return False
-
-    def in_nova() -> bool:
-        if not context.cloud.offers("compute"):
-            return False
-        found = context.cloud.api("compute").read(f"/servers/{segment(server_id)}")
-        return bool(found) and "DELETED" not in found["server"]["status"]
-
-    if server_id and (yield Ask(in_nova)):
-        return False
-    yield Note(f"The DELETE action was skipped, because server {server_id} no longer exists")
-    return True
-
-
-def _discard_config(context: Context, config_id: str) -> Steps:
-    if config := context.library.config(config_id):
-        yield Discard(config)
-
-
-def _answers_in_swift(context: Context) -> bool:
-    return context.properties.get("signal_transport") == "TEMP_URL_SIGNAL"
-
-
-def _mailbox(context: Context) -> Mailbox:
-    return Mailbox(context.cloud, context.data["ticket"], "signal")
-
-
-def _close_mailbox(context: Context) -> Steps:
-    if _answers_in_swift(context) and "ticket" in context.data:
-        yield Ask(_mailbox(context).remove)
-
-
-def _collect_answer(context: Context) -> Steps:
-    bodies = yield Ask(_mailbox(context).read)
-    deployment, config = _record(context), context.library.config(context.data["ticket"])
-    if bodies and config and deployment and deployment.status == Status.IN_PROGRESS:
-        yield Keep(answered(deployment, config, bodies[-1], context.now))
