@@ -90,7 +90,7 @@ def test_a_queue_needs_zaqar(world):
 def test_the_old_threshold_alarm_is_sent_as_old_clouds_take_it_and_refused_by_todays(world):
     metadata = {"metadata.user_metadata.stack": 7}
     old = aodh("Alarm", meter_name="cpu_util", threshold=50, matching_metadata=metadata)
-    assert "type" in world.create(hot({"alarm": old}), expect="CREATE_FAILED").reason
+    assert "threshold_rule" in world.create(hot({"alarm": old}), expect="CREATE_FAILED").reason
     if world.sandbox:
         query = [{"field": "metadata.user_metadata.stack", "op": "eq", "value": "7"}]
         rule = {"meter_name": "cpu_util", "threshold": 50, "query": query}

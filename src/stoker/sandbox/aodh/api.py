@@ -91,6 +91,9 @@ def set_state(request: Request, id: str) -> Reply:
 
 def _save(request: Request, identity: Record) -> Record:
     given: Any = request.body if isinstance(request.body, dict) else {}
+    for key in given:
+        if key.endswith("_rule") and key.removesuffix("_rule") not in rules.TYPES:
+            raise ApiError(400, f"Unknown attribute for argument data: {key}")
     alarm = parse(_ALARM, {key: given[key] for key in given.keys() & _ALARM.keys()})
     type = alarm["type"]
     for name in ACTIONS.values():
