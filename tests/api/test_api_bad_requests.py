@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import pytest
 from support.belongings import Belongings
-from support.templates import hot
+from support.templates import attr, hot, resource
+from support.world import eventually
 
 from stoker.api.bodies import StackBody
 from stoker.api.table import ROUTES
@@ -107,8 +108,8 @@ def generated(rng, owned, route):
 
 def test_no_generated_request_gives_a_500(host, api, caplog):
     rng, owned, failures = random.Random(SEED), Belongings(api, "first"), []
-    for number, route in enumerate(sorted(ROUTES, key=lambda it: (it.method, it.path))):
-        if api.get(owned.url)["stack"] != owned.stack:  # an earlier request was a sound one
+    for number, route in enumerate(sorted(ROUTES, key=lambda it: (it.method != "GET", it.path))):
+        if route.method != "GET" and api.get(owned.url)["stack"] != owned.stack:  # a sound request
             owned = Belongings(api, f"again-{number}")
         for _ in range(ROUNDS * (1 if route.method in ("GET", "DELETE") else 3)):
             path, content = generated(rng, owned, route)
@@ -122,6 +123,44 @@ def test_no_generated_request_gives_a_500(host, api, caplog):
             assert api.send("GET", stack["links"][0]["href"] + part).status_code < 500, stack
     assert not failures
     assert not [record for record in caplog.records if record.exc_info]
+
+
+def each_spoilt(sound):
+    """Every way to put a wrong value, or a wrong key, in one place."""
+    yield from (None, 5, "\ud800", [[]], {"\ud800": {}}, {"a": 1})
+    for key in sound if isinstance(sound, dict) else ():
+        yield from (sound | {key: wrong} for wrong in each_spoilt(sound[key]))
+
+
+def test_a_template_that_is_accepted_can_be_run_read_and_deleted(host, caplog):
+    api = host.client("sandbox-alt")
+    thing = {"type": "OS::Heat::Value", "properties": {"value": 1}, "metadata": {}}
+    sound = hot(
+        {"thing": thing},
+        {"shown": 1},
+        description="",
+        parameters={"p": {"type": "json", "default": {}}},
+    )
+    for number, template in enumerate(each_spoilt(sound)):
+        body = {"stack_name": f"spoilt-{number}", "template": json.dumps(template)}
+        assert api.send("POST", "/stacks", body).status_code in (201, 400), template
+    for stack in api.get("/stacks")["stacks"]:
+        api.wait(url := stack["links"][0]["href"], "CREATE_COMPLETE")
+        api.call("DELETE", url, expect=204)
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+def test_a_signal_that_is_not_valid_unicode_is_kept(api):
+    handle = resource("OS::Heat::WaitConditionHandle", signal_transport="HEAT_SIGNAL")
+    url = api.create(hot({"handle": handle})) + "/resources/handle"
+    api.call("POST", url + "/signal", {"id": "1", "data": "\udcff", "reason": "\udcff"})
+    assert eventually(lambda: api.get(url + "/metadata")["metadata"])["1"]["data"] == "?"
+
+
+def test_a_computed_value_that_is_not_valid_unicode_is_kept(api):
+    half = {"yaql": {"expression": "'\\ud800'", "data": {}}}
+    template = hot({"it": resource("OS::Heat::Value", value=half)}, {"it": attr("it", "value")})
+    assert api.get(api.create(template) + "/outputs/it")["output"]["output_value"] == "\ud800"
 
 
 @pytest.mark.parametrize(

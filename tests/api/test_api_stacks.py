@@ -180,6 +180,15 @@ def test_validate_describes_nested_parameters(api):
     assert (inner["Type"], inner["Parameters"]["password"]["NoEcho"]) == ("inner.yaml", "true")
 
 
+def test_validate_only_warns_of_a_wrong_property_in_a_nested_stack(api):
+    files = {"outer.yaml": hot({"inner": resource("inner.yaml", wrod=1)}), "inner.yaml": VALUE}
+    body = {"template": hot({"outer": resource("outer.yaml")}), "files": files}
+    found = api.call("POST", "/validate", body, show_nested=True)
+    assert "inner" in found["NestedParameters"]["outer"]["NestedParameters"]
+    assert [each["file"] for each in found["warnings"]] == ["outer.yaml"]
+    assert api.error("POST", "/stacks", body | {"stack_name": "wrong"})[0] == 400
+
+
 def test_actions_hooks_and_marks(api):
     hooks = {"resource_registry": {"resources": {"thing": {"hooks": "pre-create"}}}}
     url = api.create(hot({"thing": dummy()}), environment=hooks, expect="CREATE_IN_PROGRESS")

@@ -4,6 +4,8 @@ from support.templates import dummy, hot, resource
 from support.world import eventually
 
 from stoker.api.policy import Policy
+from stoker.cloud.connection import Connection, load_settings
+from stoker.cloud.trusts import ManyProjects
 
 NETWORK = hot({"net": resource("OS::Neutron::Net", name="mine")})
 FLAVOR = hot({"flavor": resource("OS::Nova::Flavor", ram=1, vcpus=1)})
@@ -45,7 +47,6 @@ def test_a_tree_has_one_trust_which_follows_the_last_update(host, api):
     colleague = host.client("sandbox-colleague")
     colleague.update(url, NETWORK)
     assert trustors(host) == [user(host, "sandbox-colleague")]
-    assert api.error("POST", url + "/actions", {"resume": None, "check": None})[0] == 400
     api.delete(url)
     assert host.trusts() == []
 
@@ -107,6 +108,18 @@ def test_a_nested_stack_lends_nobody_its_roots_roles(host):
     url = admin.create(hot({"group": resource("OS::Heat::ResourceGroup", resource_def=dummy())}))
     nested = admin.get(url + "/resources/group")["resource"]["links"][-1]["href"]
     assert member.error("PUT", nested, {"template": NETWORK})[:2] == (403, "Forbidden")
+
+
+def test_calls_for_a_user_have_the_service_users_tls_settings_and_interface(host, api, tmp_path):
+    (authority := tmp_path / "ca.pem").touch()
+    config = host.sandbox.cloud_config("sandbox-service") | {"cacert": str(authority)}
+    tenancy = ManyProjects(Connection(load_settings(**config, interface="internal")))
+    caller = tenancy.identify(api.token)
+    stored = tenancy.of(host.service.find_stack(caller, api.create(hot({})).rpartition("/")[2]))
+    for connection in tenancy.for_caller(caller), stored:
+        assert connection.project_id == api.project_id
+        assert connection.session.verify == str(authority)
+        assert connection.settings.get_interface("network") == "internal"
 
 
 def test_an_operators_limits_and_policy(tmp_path):

@@ -39,7 +39,7 @@ def validate(call: UserCall) -> Json:
         raise bad_request(f"Invalid codes in ignore_errors : {sorted(unknown)}")
     request = bodies.template_request(call)
     draft, judged = plans.validate(
-        call.service, call.caller, request, skip_absent_services=bool(ignored)
+        call.service, call.caller, request, skip_absent_services=bool(ignored), shallow=True
     )
     environment = {"Environment": _environment(draft.revision.environment, judged)}
     return _described(judged, nested) | environment | show_warnings(draft.problems)

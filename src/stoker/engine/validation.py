@@ -60,6 +60,7 @@ class Validation:
     checks_services: bool = True
     may_use: Callable[[str, bool], bool] = lambda type_name, admin_only: True
     skip_absent_services: bool = False
+    shallow: bool = False  # like Heat's validation: a wrong property in a nested stack only warns
     problems: list[Problem] = field(default_factory=list)
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
     directory: Directory | None = None
@@ -134,6 +135,12 @@ class Validation:
             view, definition, self.directory, remembered_names(view, name), self.problems
         )
         if any(not problem.warning for problem in self.problems[before:]):
+            if self.shallow and view.stack.parent_id is not None:
+                self.problems[before:] = [
+                    replace(it, warning=True) for it in self.problems[before:]
+                ]
+                if isinstance(kind, ProviderType):
+                    self._judge_child(judged, definition, desired, kind)
             return
         if not desired.external_id:
             cloud = view.cloud if self.checks_names else None

@@ -73,24 +73,35 @@ def _decode(source: str | bytes, name: str) -> str:
 
 def _as_json_data(data: Any, name: str) -> Any:
     """A bounded copy of data that came already parsed."""
-    nodes = 0
+    nodes, place = 0, Place(name)
 
     def copy(value: Any, depth: int) -> Any:
         nonlocal nodes
         nodes += 1
         if nodes > limits.DOCUMENT_NODES:
             raise _too_many_values(Place(name))
-        if value is None or value is UNKNOWN or isinstance(value, str | int | float):
+        if isinstance(value, str):
+            return _as_unicode(value, place)
+        if value is None or value is UNKNOWN or isinstance(value, int | float):
             return value
         if depth >= limits.NESTING_DEPTH:
             raise _too_deep(Place(name))
         if isinstance(value, Mapping):
-            return {_as_key(key): copy(item, depth + 1) for key, item in value.items()}
+            pairs = ((_as_unicode(_as_key(key), place), item) for key, item in value.items())
+            return {key: copy(item, depth + 1) for key, item in pairs}
         if isinstance(value, list | tuple):
             return [copy(item, depth + 1) for item in value]
         return str(value)
 
     return copy(data, 0)
+
+
+def _as_unicode(text: str, place: Place) -> str:
+    """Escapes can spell half of a surrogate pair, which no database or cloud takes."""
+    try:
+        return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise TemplateError(Problem("A character here is not valid Unicode.", place)) from None
 
 
 def _as_key(key: Any) -> str:
@@ -248,7 +259,8 @@ class _Reader:
 
     def _scalar(self, node: yaml.ScalarNode, path: Path) -> Any:
         if node.tag in _TEXT_TAGS:
-            return node.value
+            text: str = node.value
+            return text if text.isascii() else _as_unicode(text, self._place(node))
         if node.tag.removeprefix(_TAG) not in ("null", "bool", "int", "float", "binary"):
             self._refuse(node, f"The YAML tag {node.tag} is not supported. Is a quote missing?")
         if node.tag != f"{_TAG}binary" and len(node.value) > limits.NUMBER_DIGITS:

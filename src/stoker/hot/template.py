@@ -91,7 +91,7 @@ def _read(document: Document) -> Template:
         raw=raw,
         version=raw[version.key],
         dialect=version,
-        description=raw.get(version.spell("description")) or "No description",
+        description=str(raw.get(version.spell("description")) or "No description"),
         parameters=parameters,
         parameter_groups=groups,
         output_names=tuple(section("outputs")),

@@ -15,6 +15,7 @@ OTHER_TYPES = {
     f"OS::{service}::{name}": service for service, names in _TYPES.items() for name in names.split()
 }
 ADMIN_ONLY = ("OS::Blazar::Host", "OS::Manila::ShareType")
+HIDDEN = ("OS::Magnum::BayModel",)
 OTHER_CONSTRAINTS = (
     "blazar.reservation",
     "ironic.node",

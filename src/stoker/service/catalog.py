@@ -8,7 +8,7 @@ from stoker.hot.problems import TemplateError
 from stoker.hot.template import parse_template
 from stoker.model.caller import Caller
 from stoker.model.types import ResourceType
-from stoker.resources.elsewhere import is_admin_only, unsupported_service
+from stoker.resources.elsewhere import HIDDEN, is_admin_only, unsupported_service
 from stoker.resources.heat.provider import ProviderType
 from stoker.service.core import Service
 from stoker.service.errors import Refusal, not_found
@@ -40,11 +40,11 @@ def permitted_type(service: Service, caller: Caller, name: str) -> ResourceType:
         raise not_found("Resource Type", name)
     if not caller.may_use(name, kind.admin_only if kind else is_admin_only(name)):
         raise Refusal(f"You are not authorized to use {name}.", "Forbidden")
+    if kind.support == "HIDDEN" if kind else name in HIDDEN:
+        raise Refusal(f"{name} is not supported.")
     if kind is None:
         message = f"The Resource Type ({name}) needs {other}, which Stoker does not support."
         raise Refusal(message, "ResourceTypeUnavailable")
-    if kind.support == "HIDDEN":
-        raise Refusal(f"{name} is not supported.")
     return kind
 
 

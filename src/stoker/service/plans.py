@@ -46,11 +46,15 @@ def validate(
     skip_absent_services: bool = False,
     skip_undecided: bool = False,
     use_cloud: bool = True,
+    shallow: bool = False,
 ) -> tuple[Draft, Judged]:
     """Parameters need no values, and names are not looked up. Raises TemplateError."""
     draft = draft_create(service, caller, "validate", request)
     validation = Validation(
-        checks_names=False, checks_services=use_cloud, skip_absent_services=skip_absent_services
+        checks_names=False,
+        checks_services=use_cloud,
+        skip_absent_services=skip_absent_services,
+        shallow=shallow,
     )
     binding = {"values_required": False, "skip_undecided": skip_undecided}
     return draft, draft.judge(service, caller, validation, **binding)

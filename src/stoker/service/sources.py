@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from stoker.engine.secrecy import MASK
 from stoker.engine.view import StackView
 from stoker.hot.environment import Environment
 from stoker.hot.problems import TemplateError
 from stoker.hot.template import Template, parse_template
+from stoker.hot.values import MASK
 from stoker.model.records import Json
 from stoker.service import reading
 

@@ -27,7 +27,13 @@ class Shape(Generic[R]):
     def to_row(self, cipher: Cipher, record: R) -> dict[str, Any]:
         row = {name: getattr(record, name) for name in self._copied}
         row |= {name: derive(record) for name, derive in self._derived.items()}
-        return row | {"sealed": cipher.seal(self._adapter.dump_json(record))}
+        return row | {"sealed": cipher.seal(self._as_json(record))}
+
+    def _as_json(self, record: R) -> bytes:
+        try:
+            return self._adapter.dump_json(record)
+        except ValueError:  # a lone surrogate, which a guest or a cloud may send: escape it
+            return json.dumps(self._adapter.dump_python(record), default=list).encode()
 
     def from_sealed(self, cipher: Cipher, sealed: bytes) -> R:
         return self._adapter.validate_python(json.loads(cipher.open(sealed)))
