@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support.hosting import hosted
 from support.templates import dummy, hot, resource
@@ -87,6 +89,15 @@ def test_an_application_credential_drives_a_stack_with_its_token(host, api):
     assert trustors(host) == [user(host, "sandbox")]
     application.delete(url)
     assert host.trusts() == []
+
+
+def test_a_trusts_token_is_taken_as_when_one_stack_makes_another(host):
+    host.sandbox.set_orchestration_url(host.url)
+    api = host.client()
+    url = api.create(hot({"other": resource("OS::Heat::Stack", template=json.dumps(NETWORK))}))
+    assert len(api.get("/stacks")["stacks"]) == 2
+    api.delete(url)
+    assert (api.get("/stacks")["stacks"], host.trusts()) == ([], [])
 
 
 def test_an_administrator_reaches_every_project(host, api):

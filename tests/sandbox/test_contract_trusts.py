@@ -4,9 +4,15 @@ import requests
 TRUSTS = "/OS-TRUST/trusts"
 
 
-def keystone(api, method, path, token=None, body=None):
+def keystone(api, method, path, token=None, body=None, subject=None):
     url = api.connection.session.auth.auth_url + path
-    return requests.request(method, url, json=body, headers={"X-Auth-Token": token}, timeout=30)
+    return requests.request(
+        method,
+        url,
+        json=body,
+        headers={"X-Auth-Token": token, "X-Subject-Token": subject},
+        timeout=30,
+    )
 
 
 def exchange(api, token, trust):
@@ -39,6 +45,8 @@ def test_the_trustee_acts_as_the_trustor_until_the_trust_is_deleted(api, admin, 
     )
     assert {role["name"] for role in facts["roles"]} == {"member", "reader"}
     assert keystone(api, "POST", TRUSTS, token, {"trust": wanted}).status_code == 403
+    for asker, status in (token, 403), (admin.connection.auth_token, 200):
+        assert keystone(api, "GET", "/auth/tokens", asker, subject=token).status_code == status
 
     assert keystone(api, "DELETE", path, token).status_code == 204
     assert exchange(api, admin.connection.auth_token, trust).status_code == 401

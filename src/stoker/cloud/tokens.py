@@ -56,22 +56,24 @@ class Tokens:
         key, now = hashlib.sha256(token.encode()).hexdigest(), time.time()
         if (known := self._known.get(key)) and now < known[0]:
             return known[1]
-        if (proof := self.validate(token)) is None or proof.expires is None:
+        if (proof := self._validate(token)) is None or proof.expires is None:
             return None
         until = min(proof.expires.timestamp(), now + SECONDS_TRUSTED)
         return self._known.put(key, (until, caller_of(proof, self._login(proof))))[1]
 
-    def validate(self, token: str) -> AccessInfo | None:
-        """The token asks about itself, which takes no rights at all."""
-        keystone = self._connection.api("identity")
-        headers = {"X-Auth-Token": token, "X-Subject-Token": token}
-        try:
-            body = keystone.get("/auth/tokens", headers=headers, authenticated=False)
-        except CloudError as error:
-            if error.status in (400, 401, 403, 404):
-                return None
-            raise
-        return access.create(body=body, auth_token=token)
+    def _validate(self, token: str) -> AccessInfo | None:
+        """A token asks about itself, which takes no rights. A trust's may not, so Stoker asks."""
+        keystone, subject = self._connection.api("identity"), {"X-Subject-Token": token}
+        as_itself = {"headers": subject | {"X-Auth-Token": token}, "authenticated": False}
+        for asking in as_itself, {"headers": subject}:
+            try:
+                return access.create(body=keystone.get("/auth/tokens", **asking), auth_token=token)
+            except CloudError as error:
+                if error.status in (400, 401, 404):
+                    return None
+                if error.status != 403:
+                    raise
+        return None
 
 
 def caller_of(proof: AccessInfo, login: Any = None) -> Caller:

@@ -55,10 +55,8 @@ def issue(request: Request) -> Reply:
 @routes.on("GET", "/tokens")
 def validate(request: Request) -> Reply:
     token = _subject(request)
-    if (
-        token["user_id"] != request.caller.user_id
-        and not {"admin", "service"} & request.caller.roles
-    ):
+    own = token["user_id"] == request.caller.user_id and "trust_id" not in token
+    if not own and not {"admin", "service"} & request.caller.roles:
         raise forbidden("validate_token")
     return Reply(_view(request, token), headers={"X-Subject-Token": token["id"]})
 
