@@ -29,6 +29,7 @@ class StackBody(BaseModel):
     files: Json | None = None
     files_container: str | None = None
     parameters: Json | None = None
+    parameters_win: bool | None = None  # Stoker's own: they override the environment files
     clear_parameters: list[str] | None = None
     tags: list[str] | str | None = None
     timeout_mins: Any = None
@@ -88,6 +89,7 @@ def _request(call: UserCall, body: StackBody, **more: Any) -> StackRequest:
         environment_files=body.environment_files or (),
         files=files,
         parameters=body.parameters or {},
+        parameters_win=bool(body.parameters_win),
         tags=None if body.tags is None else as_tags(body.tags),
         timeout_minutes=None if timeout is None else as_count("timeout_mins", timeout) or None,
         disable_rollback=None if rollback is None else as_boolean("disable_rollback", rollback),
