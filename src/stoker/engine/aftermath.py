@@ -1,18 +1,18 @@
 """Leaves nothing IN_PROGRESS that nobody is working on."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 
 from stoker.engine import effects
+from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Workspace
 from stoker.model.records import Object, Role, Status, stack_event
 from stoker.model.steps import Failure, Listen
 
 
-def fail_unfinished(work: Workspace, stack_id: str, why: str) -> Iterator[Failure]:
-    """Fail what was abandoned in a stack and below it. Yields the innermost failures first."""
-    tree = work.tree
+def fail_unfinished(work: Workspace, stack_id: str, why: str) -> list[Failure]:
+    """Fail what was abandoned in a stack and below it. Returns the innermost failures."""
+    tree, failures = work.tree, []
     for resource in tree.resources(stack_id).values():
         if resource.status is not Status.IN_PROGRESS:
             continue
@@ -23,14 +23,15 @@ def fail_unfinished(work: Workspace, stack_id: str, why: str) -> Iterator[Failur
         failure = failure.within(resource.name)
         shown = tree.main(stack_id, resource.name, Role.PENDING, Role.CURRENT)
         work.set_status(resource, resource.action, Status.FAILED, str(failure), shown)
-        yield failure
+        failures.append(failure)
+    return failures
 
 
 def fail_child(work: Workspace, item: Object, why: str) -> list[Failure]:
     child = work.tree.child(item)
     if child is None or not child.operation.open or work.running(child.id):
         return []
-    failures = list(fail_unfinished(work, child.id, why))
+    failures = fail_unfinished(work, child.id, why)
     reason = str(failures[0]) if failures else why
     closed = replace(child.operation, open=False)
     child = work.tree.put(replace(child, operation=closed, status=Status.FAILED, reason=reason))
@@ -47,4 +48,4 @@ def _give_up(work: Workspace, item: Object, why: str) -> str | None:
         detail = f"{detail} {wait.overdue()}" if wait.overdue else detail
         for effect in wait.abandoned(detail) if wait.abandoned else ():
             effects.apply(work, work.view.context(item), effect)
-    return detail
+    return Secrets(work.view.of(item.stack_id)).scrub(detail)

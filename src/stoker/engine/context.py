@@ -7,8 +7,9 @@ from typing import Protocol
 
 from stoker.engine.runtime import Runtime
 from stoker.engine.tree import Tree
+from stoker.hot.blueprint import Blueprint
 from stoker.model.context import Cloud, Library, StackFacts
-from stoker.model.records import Json, Object, Operation, Resource, Role, Stack
+from stoker.model.records import Json, Object, Operation, Resource, Revision, Role, Stack
 from stoker.model.types import ResourceType
 
 
@@ -18,6 +19,10 @@ class Home(StackFacts, Protocol):
 
     @property
     def cloud(self) -> Cloud: ...
+    @property
+    def revision(self) -> Revision: ...
+    @property
+    def blueprint(self) -> Blueprint: ...
     def child_of(self, item: Object) -> StackFacts | None: ...
 
 

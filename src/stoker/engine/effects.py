@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from stoker.engine.context import ObjectContext
+from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Workspace
-from stoker.model.steps import Discard, Effect, Keep, Note, Remember, SetMetadata
+from stoker.model.records import Action
+from stoker.model.steps import Discard, Effect, Keep, Made, Note, Remember, SetMetadata
 
 
 def apply(work: Workspace, context: ObjectContext, effect: Effect) -> None:
@@ -24,4 +26,9 @@ def apply(work: Workspace, context: ObjectContext, effect: Effect) -> None:
         case Discard(record):
             tree.remove(record)
         case Note(text):
+            text = Secrets(work.view.of(resource.stack_id)).scrub(text)
             work.announce(resource, resource.action, resource.status, text, context.object)
+        case Made(data) if context.operation.action is Action.SNAPSHOT:
+            snapshot, item = tree.snapshot(str(context.operation.snapshot_id)), context.object
+            made = snapshot.made | {item.id: {"type": item.type, "data": data}}
+            tree.put(replace(snapshot, made=made))

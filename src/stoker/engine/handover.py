@@ -13,6 +13,7 @@ from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Vanished
 from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.resolve import assess
+from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action, Object, Role, Status, new_id
@@ -25,7 +26,7 @@ class Handover:
         self._work, self._mandate, self._tree = work, mandate, work.tree
         self._holdings, self._lifecycle = work.holdings, Lifecycle(work, mandate)
 
-    async def take(self, taker: Object, wanted: Iterable[str], visit: asyncio.Task[None]) -> None:
+    async def take(self, taker: Object, wanted: Iterable[str], visit: asyncio.Future[None]) -> None:
         """Have those who are done with these holdings let go. Any others the cloud will defend."""
         for holding in sorted(wanted):
             for holder in self._holdings.holders(holding):
@@ -63,7 +64,8 @@ class Handover:
             for holding, holders in takers.items()
             if not any(self._in_service(each, stack_id, settled=True) for each in holders)
         ]
-        if not owed:
+        concerned = (giver, *(each for holders in takers.values() for each in holders))
+        if not owed or any(self._is_in_other_hands(each, stack_id) for each in concerned):
             return
         resource = self._work.view.context(giver).resource
         try:
@@ -77,7 +79,14 @@ class Handover:
                 Status.FAILED,
                 f"Could not hand back {', '.join(sorted(owed))}: {error}",
             )
+        reason = Secrets(self._work.view.of(giver.stack_id)).scrub(reason)
         self._work.announce(resource, resource.action, status, reason, giver)
+
+    def _is_in_other_hands(self, item: Object, stack_id: str) -> bool:
+        """Whether a nested stack that it is in is still at work, and may yet succeed."""
+        stacks = [each.stack_id for each in self._holdings.ancestry(item)]
+        below = stacks[stacks.index(stack_id) :] if stack_id in stacks else stacks
+        return any(self._work.running(each) for each in below if each != stack_id)
 
     def _in_service(self, item: Object, stack_id: str, *, settled: bool = False) -> bool:
         """Whether it, and all that it is within below that stack, are the current objects."""

@@ -16,6 +16,8 @@ async def pause_at(work: Workspace, mandate: Mandate, resource: Resource, hook: 
 
     passed = f"{mandate.operation.cause}/{hook}"
     hooks = work.view.of(resource.stack_id).blueprint.environment.hooks(resource.name)
+    if mandate.cancelled and hook.startswith("post-"):
+        return  # its work is done
     if hook not in hooks or passed in latest().hooks_cleared:
         return
     paused = tree.put(replace(latest(), hook=hook))
@@ -25,7 +27,8 @@ async def pause_at(work: Workspace, mandate: Mandate, resource: Resource, hook: 
     work.listeners[key].add(news.set)
     mandate.on_cancel.add(news.set)
     try:
-        await news.wait()
+        if not mandate.cancelled:
+            await news.wait()
         if latest().hook:
             raise Failure(f"Cancelled while paused at the hook {hook}", "Cancelled")
     finally:

@@ -85,7 +85,7 @@ class Preview:
     def changing_members(self, item: Object, child: Child) -> set[str]:
         """The resources of the object's nested stack that `child` would change."""
         view = self._view.fork()
-        stage_child(view, view.context(item), child)
+        stage_child(view.context(item), child)
         planned = self._within(view.of(item.id)).plan()
         return {each.resource.name for each in planned if each.changes}
 
@@ -130,7 +130,7 @@ class Preview:
             names=mask({found: key.partition("/")[2] for key, found in names.items()}),
             resource=replace(resource, metadata=mask(desired.metadata)),
             verdict=change.verdict,
-            reason=change.reason,
+            reason=self._secrets.scrub(change.reason),
             certain=change.certain,
             properties=mask(desired.properties, schema),
             before=mask(current.properties | undone, schema) if current else {},
@@ -175,7 +175,7 @@ class Preview:
         if child is None:
             self._view.opaque.add(item.id)
             return ()
-        stage_child(self._view, context, child)
+        stage_child(context, child)
         return self._within(self._view.of(item.id)).plan()
 
 

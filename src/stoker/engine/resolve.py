@@ -12,7 +12,7 @@ from stoker.engine.view import StackView
 from stoker.hot.blueprint import ResourceDefinition
 from stoker.hot.problems import Place, Problem, TemplateError
 from stoker.hot.unknown import UNKNOWN
-from stoker.model.records import Action, Json, Object, Operation, Role, Status
+from stoker.model.records import Json, Object, Operation, Role, Status
 from stoker.model.types import ResourceType
 from stoker.model.values import Reader
 from stoker.plan.changes import Change, Desired, Situation, Verdict, decide
@@ -31,6 +31,7 @@ def assess(
     remembered = remembered_names(view, name)
     desired = _resolve_or_raise(view, definition, directory, remembered)
     new_metadata = desired.metadata or not desired.kind.takes_signals
+    unfinished = resource is not None and resource.status is not Status.COMPLETE
     situation = Situation(
         objects=objects,
         operation=operation,
@@ -41,7 +42,8 @@ def assess(
             if item.type == desired.kind.name
         },
         suspect=resource is not None and resource.status is Status.FAILED,
-        metadata_changed=bool(resource and new_metadata and resource.metadata != desired.metadata),
+        metadata_changed=bool(resource and new_metadata and resource.metadata != desired.metadata)
+        or (unfinished and desired.kind.mirrors_metadata(desired.properties)),
         restricted=view.blueprint.environment.restricted_actions(name),
     )
     change = decide(desired, situation)
@@ -95,9 +97,9 @@ def resolve(
         properties = fallback | properties
     if kind.passes_files_on and not definition.external_id:
         properties = properties | {"files": view.fingerprint}
-    origin = view.revision.origins.get(definition.name, {})
-    if origin.get("snapshot") and view.stack.action is not Action.ADOPT:
-        properties = kind.restored(properties, origin["snapshot"])
+    if snapshot := _snapshot_to_restore(view, definition.name):
+        desired = replace(desired, after_restore=properties)
+        properties = kind.restored(properties, snapshot)
 
     parts, existing = {}, _existing_parts(view, definition.name)
     for name, part in ({} if _errors(problems) else kind.parts(properties, existing)).items():
@@ -127,6 +129,14 @@ def _existing_parts(view: StackView, name: str) -> dict[str, Object]:
     owner = view.tree.main(view.stack_id, name, Role.CURRENT, Role.PENDING)
     parts = view.tree.parts(owner) if owner else []
     return {item.part: item for item in sorted(parts, key=lambda item: item.role is Role.CURRENT)}
+
+
+def _snapshot_to_restore(view: StackView, name: str) -> Json | None:
+    operation = view.stack.operation
+    current = view.tree.main(view.stack_id, name, Role.CURRENT)
+    done = current is not None and current.restored_by == operation.cause
+    origin: Json = view.revision.origins.get(name, {})
+    return origin.get("snapshot") if operation.snapshot_id and not done else None
 
 
 def _desire(

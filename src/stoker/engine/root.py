@@ -88,12 +88,14 @@ class RootLoop(Workspace):
         return run if run and not run.task.done() else None
 
     @contextlib.asynccontextmanager
-    async def claim(self, stack_id: str, name: str) -> AsyncIterator[None]:
+    async def claim(
+        self, stack_id: str, name: str, *, patiently: bool = False
+    ) -> AsyncIterator[None]:
         key = stack_id, name
         self._claims[key] = self._claims.get(key, 0) + 1
         try:
             if task := self._tending.get(key):
-                await stop(task)
+                await (asyncio.wait([task]) if patiently else stop(task))
             yield
         finally:
             self._claims[key] -= 1
@@ -148,13 +150,9 @@ class RootLoop(Workspace):
             key = item.stack_id, item.resource
             tending = key in self._tending and not self._tending[key].done()
             if not tending and not self._claims.get(key) and may_tend(self, item):
-                self._tending[key] = self._start(self._tend(item))
+                self._tending[key] = self._start(tend(self, item))
         if self._stale_metadata and (self._refreshing is None or self._refreshing.done()):
             self._refreshing = self._start(refresh_metadata(self, self._stale_metadata.pop()))
-
-    async def _tend(self, item: Object) -> None:
-        await tend(self, item)
-        self._stale_metadata.add(item.stack_id)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._watch(task := asyncio.create_task(work))

@@ -67,6 +67,7 @@ class Run:
             elif await self._fail(failure):
                 return
             await self._within_deadline(self._await_stragglers)
+            await self._hand_back()  # what those took, or what a nested stack then still had
         finally:
             await stop(*self._walker.tasks)
         self._abandon_rest("Interrupted")
@@ -117,15 +118,16 @@ class Run:
             await asyncio.wait(self._walker.tasks)
 
     def _abandon_rest(self, why: str) -> list[Failure]:
-        return list(fail_unfinished(self._work, self._stack_id, why))
+        return fail_unfinished(self._work, self._stack_id, why)
 
     def _succeed(self) -> None:
         stack, action = self._stack, self.operation.action
         stack = replace(stack, operation=replace(stack.operation, open=False))
         if action is Action.DELETE:
             stack = replace(stack, deleted_at=time.time(), credential={})
-        elif action not in TOURS:
+        else:
             self._abandon_rest("Interrupted")
+        if action not in (Action.DELETE, *TOURS):
             stack = replace(stack, good_revision_id=stack.revision_id)
         self._conclude(stack, Status.COMPLETE, f"Stack {action} completed successfully")
         self.outcome.set_result(None)

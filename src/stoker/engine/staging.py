@@ -4,7 +4,6 @@ import time
 from dataclasses import replace
 
 from stoker.engine.context import ObjectContext
-from stoker.engine.view import StackView
 from stoker.hot.environment import Environment
 from stoker.hot.template import parse_template
 from stoker.model.records import Action, Operation, Revision, Stack, Status, new_id
@@ -30,15 +29,14 @@ def begin(stack: Stack, operation: Operation, now: float) -> Stack:
     )
 
 
-def stage_child(
-    home: StackView, context: ObjectContext, child: Child, only: tuple[str, ...] | None = None
-) -> Stack:
+def stage_child(context: ObjectContext, child: Child, only: tuple[str, ...] | None = None) -> Stack:
     """Give the object's nested stack its next revision and operation, making it if need be."""
+    home = context.home
     tree, item, parent, now = home.tree, context.object, home.stack, time.time()
     if parent.depth >= home.runtime.limits.nesting:
         limit = home.runtime.limits.nesting
         raise Failure(f"Recursion depth exceeds {limit}.", "RequestLimitExceeded")
-    revision = _revision(home, context, child, now)
+    revision = _revision(context, child, now)
     existing = tree.find_stack(item.id)
     if existing and existing.deleted_at:
         raise Failure("Its nested stack was deleted. An update of this stack will restore it.")
@@ -88,7 +86,8 @@ def inherit(parent: Operation, action: Action) -> Operation:
     )
 
 
-def _revision(home: StackView, context: ObjectContext, child: Child, now: float) -> Revision:
+def _revision(context: ObjectContext, child: Child, now: float) -> Revision:
+    home = context.home
     item, ours = context.object, home.revision
     environment = home.blueprint.environment
     if isinstance(context.kind, NestingType) and context.kind.registry:

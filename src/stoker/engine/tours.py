@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from stoker.engine import effects
 from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Vanished
 from stoker.engine.export import export_stack
@@ -12,7 +13,7 @@ from stoker.engine.nesting import operate
 from stoker.engine.walk import Walker
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.model.records import Action, Json, Resource, Role, Snapshot, Status
-from stoker.model.steps import Failure
+from stoker.model.steps import Failure, Made
 from stoker.model.types import ResourceType
 from stoker.plan.order import reverse
 
@@ -46,7 +47,7 @@ class Tour:
         unmade = item is None and (action is not Action.CHECK or resource.action is Action.INIT)
         if unmade or (done and action is Action.SUSPEND):
             return
-        async with work.claim(self._stack_id, resource.name):
+        async with work.claim(self._stack_id, resource.name, patiently=True):
             work.set_status(resource, action, Status.IN_PROGRESS, item=item)
             try:
                 if item is None or item.physical_id is None:
@@ -69,7 +70,8 @@ class Tour:
         elif item.external:
             return
         elif self._action is Action.SNAPSHOT:
-            await self._snapshot(context)
+            if data := await driver.run(lambda: kind.snapshot(context)):
+                effects.apply(self._work, context, Made(data))
         else:
             verb = kind.suspend if self._action is Action.SUSPEND else kind.resume
             await driver.run(lambda: verb(context))
@@ -94,16 +96,6 @@ class Tour:
     def _is_deleted_stack(self, stack_id: str) -> bool:
         child = self._tree.find_stack(stack_id)
         return child is not None and child.deleted_at is not None
-
-    async def _snapshot(self, context: ObjectContext) -> None:
-        """What it made is stored with the snapshot at once, so that nothing made is ever lost."""
-        key, snapshot_id = context.object.id, str(self._mandate.operation.snapshot_id)
-        if key not in self._tree.snapshot(snapshot_id).made:
-            data = await self._lifecycle.driver(context).run(lambda: context.kind.snapshot(context))
-            if data:
-                snapshot = self._tree.snapshot(snapshot_id)
-                made = snapshot.made | {key: {"type": context.object.type, "data": data}}
-                self._tree.put(replace(snapshot, made=made))
 
 
 def conclude_snapshot(work: Workspace, snapshot: Snapshot, status: Status, reason: str) -> None:

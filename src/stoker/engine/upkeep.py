@@ -19,7 +19,9 @@ from stoker.model.steps import Failure
 
 def may_tend(work: Workspace, item: Object) -> bool:
     paused = work.tree.stack(item.stack_id).action in (Action.SUSPEND, Action.DELETE)
-    return item.restless and item.role is not Role.RETIRED and not paused
+    # If an update was interrupted in it, the next one finishes that first, or fails it.
+    interrupted = work.view.context(item).resource.status is Status.IN_PROGRESS
+    return item.restless and item.role is not Role.RETIRED and not (paused or interrupted)
 
 
 async def tend(work: Workspace, item: Object) -> None:
@@ -29,7 +31,8 @@ async def tend(work: Workspace, item: Object) -> None:
         action=Action.UPDATE, cause=stack.operation.cause, deadline=deadline_of(stack, time.time())
     )
     lifecycle = Lifecycle(work, work.mandate(operation))
-    context = lifecycle.context(item)
+    # A later revision that has not reached the group has not been rolled out to it either.
+    context = replace(lifecycle.context(item), home=work.view.of(stack.id).as_of(item.revision_id))
     work.roused.discard(item.id)
     try:
         async with asyncio.timeout(operation.deadline - time.time()):
@@ -40,6 +43,7 @@ async def tend(work: Workspace, item: Object) -> None:
         cause = (inner or [Failure(TIMED_OUT, "")])[0] if timed_out else error
         failure = as_failure(work.view.of(stack.id), cause).within(item.resource)
         work.announce(context.resource, Action.SIGNAL, Status.FAILED, str(failure), item)
+    await refresh_metadata(work, stack.id)
     work.tree.amend(item, restless=item.id in work.roused)
 
 

@@ -196,7 +196,7 @@ class Validation:
         context = replace(view.context(item), kind=kind)
         if (child := kind.sample(context)) is None:
             return
-        stage_child(view, context, child)
+        stage_child(context, child)
         before = len(self.problems)
         generated = child.template_name is None
         judged.children[name] = self._judge(view.of(item.id), generated=generated)

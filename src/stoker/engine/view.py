@@ -1,5 +1,6 @@
 """One stack of a tree, read through its template: references, attributes and outputs."""
 
+import copy
 import hashlib
 import json
 import posixpath
@@ -34,13 +35,14 @@ class StackView:
         """`cloud` stands in for the tree's own connection, as a caller's does for a preview."""
         self.tree, self.runtime, self.stack_id, self._cloud = tree, runtime, stack_id, cloud
         self._bound: tuple[str, Blueprint] | None = None
+        self._pinned: str | None = None
         self._family: dict[str, Any] = {stack_id: self}
 
     def of(self, stack_id: str) -> Self:
         """The view of another stack of the tree."""
         if stack_id not in self._family:
-            view = object.__new__(type(self))
-            view.__dict__ = self.__dict__ | {"stack_id": stack_id, "_bound": None}
+            view = self.as_of(None)
+            view.stack_id = stack_id
             self._family[stack_id] = view
         found: Self = self._family[stack_id]
         return found
@@ -53,7 +55,13 @@ class StackView:
 
     @property
     def revision(self) -> Revision:
-        return self.tree.revision(self.stack.revision_id)
+        return self.tree.revision(self._pinned or self.stack.revision_id)
+
+    def as_of(self, revision_id: str | None) -> Self:
+        """The same stack, read through an earlier revision."""
+        view = copy.copy(self)
+        view._pinned = revision_id
+        return view
 
     @property
     def cloud(self) -> Cloud:
@@ -165,6 +173,7 @@ class StackView:
                 exists=self.tree.main(self.stack_id, name, Role.CURRENT) is not None,
                 started=resource.action is not Action.INIT,
                 leaving=resource.action is Action.DELETE,
+                busy=resource.status is Status.IN_PROGRESS,
                 failed=resource.status is Status.FAILED,
                 missing=self._is_missing(name),
             )

@@ -11,7 +11,7 @@ from stoker.engine.intent import intend
 from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.resolve import assess
 from stoker.engine.workspace import Mandate, Workspace
-from stoker.model.records import Action, Object, Resource, Role, Status
+from stoker.model.records import Action, Object, Resource, Role, Status, new_id
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType
 from stoker.plan.changes import RESTRICTED, Change, Desired, Verdict
@@ -25,11 +25,12 @@ class Visit:
         self._lifecycle, self._handover = Lifecycle(work, mandate), Handover(work, mandate)
         self._action = Action.UPDATE if self._main(Role.CURRENT) else Action.CREATE
         self._item: Object | None = None
+        self._new_id = new_id()  # of its object, if it gets a new one
         self._depends_on: tuple[str, ...] = ()
+        self._realised: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     async def run(self) -> None:
         """Raises Failure, once the resource shows it."""
-        self._task = asyncio.current_task()
         try:
             await self._converge()
         except Exception as error:
@@ -67,11 +68,23 @@ class Visit:
         if not silent:
             self._item = change.target
             explained = change.verdict is not Verdict.KEEP and change.reason != "it is new"
-            self._set_status(Status.IN_PROGRESS, change.reason if explained else "state changed")
-        self._item = await self._realise(desired, change)
+            reason = change.reason if explained else "state changed"
+            shown = self._item or self._coming_stack(desired)
+            work.set_status(self._resource, self._action, Status.IN_PROGRESS, reason, shown)
+        try:
+            self._item = await self._realise(desired, change)
+        finally:
+            self._realised.set_result(None)
         if not silent or resource.status is not Status.COMPLETE:
             self._set_status(Status.COMPLETE)
         await pause_at(work, mandate, self._resource, f"post-{hooked}")
+
+    def _coming_stack(self, desired: Desired) -> Object | None:
+        """heatclient finds a nested stack's path by its name, which this event gives as the id."""
+        if not isinstance(desired.kind, NestingType):
+            return None
+        item = intend(self._view, self._name, desired, "", self._new_id)
+        return replace(item, physical_id=item.name)
 
     def _restate(self, desired: Desired, change: Change) -> Resource:
         resource = self._tree.resource(self._view.stack_id, self._name) or self._resource
@@ -118,10 +131,13 @@ class Visit:
 
         for rival in self._rivals(place, item):
             tree.amend(rival, role=Role.RETIRED)
+        restored = desired.after_restore
         return tree.amend(
             item,
             role=Role.CURRENT,
-            properties=desired.properties,
+            properties=desired.properties if restored is None else restored,
+            restored_by=item.restored_by if restored is None else self._mandate.operation.cause,
+            revision_id=self._view.stack.revision_id if nests else None,
             hidden=desired.hidden,
             names=desired.names,
             depends_on=self._depends_on,
@@ -136,8 +152,9 @@ class Visit:
     def _mark(self, desired: Desired, change: Change, place: tuple[str | None, str]) -> Object:
         """Record what is about to be done, so that a crash leaves no doubt about it."""
         if (item := change.target) is None:
-            cause = self._mandate.operation.cause
-            item = intend(self._view, self._name, desired, cause, owner_id=place[0], part=place[1])
+            cause, object_id = self._mandate.operation.cause, None if place[0] else self._new_id
+            where = {"owner_id": place[0], "part": place[1]}
+            item = intend(self._view, self._name, desired, cause, object_id, **where)
             item = replace(item, names=desired.names, depends_on=self._depends_on)
             return self._tree.put(self._taken_over(item, desired) if place[0] is None else item)
         item = self._tree.amend(
@@ -199,8 +216,7 @@ class Visit:
         unasked = item.released - set(kind.wants(item.properties))
         owed = (item.released & wanted) | unasked
         if wanted or owed:
-            assert self._task is not None
-            await self._handover.take(item, wanted | owed, self._task)
+            await self._handover.take(item, wanted | owed, self._realised)
             await self._handover.regain(item, owed)
 
     def _is_spent(self, item: Object) -> bool:

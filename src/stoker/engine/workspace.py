@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from stoker.engine.calls import Calls
 from stoker.engine.holdings import Holdings
@@ -38,7 +38,7 @@ class Mandate:
     cancelled: bool = False
     on_cancel: set[Callable[[], object]] = field(default_factory=set)
     # The visits that took something from another object, and may have to hand it back.
-    takers: set[asyncio.Task[Any]] = field(default_factory=set)
+    takers: set[asyncio.Future[None]] = field(default_factory=set)
 
     def check(self) -> None:
         if self.failure is not None:
@@ -65,8 +65,10 @@ class Workspace(ABC):
     def running(self, stack_id: str) -> Running | None: ...
 
     @abstractmethod
-    def claim(self, stack_id: str, name: str) -> AbstractAsyncContextManager[None]:
-        """Keep the resource for an operation: any scaling of it stops, and goes on afterwards."""
+    def claim(
+        self, stack_id: str, name: str, *, patiently: bool = False
+    ) -> AbstractAsyncContextManager[None]:
+        """Keep the resource for an operation. Any scaling of it is stopped, or else awaited."""
 
     @abstractmethod
     async def reapply(self, stack_id: str, name: str, mandate: Mandate) -> None:

@@ -80,6 +80,7 @@ class Member:
     name: str
     exists: bool  # its create has finished
     started: bool
+    busy: bool
     failed: bool
     leaving: bool  # its deletion has begun
     missing: bool  # it, or something within it, has vanished from the cloud

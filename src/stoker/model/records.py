@@ -73,7 +73,7 @@ class Operation:
     converge: bool = False  # also revert what was changed by hand
     abandon: bool = False  # a delete that leaves the cloud alone
     only: tuple[str, ...] | None = None  # the resources to visit, if not all
-    snapshot_id: str | None = None
+    snapshot_id: str | None = None  # that it takes, or restores
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -152,6 +152,8 @@ class Object:
     name: str  # generated, for use where the template gives none
     physical_id: str | None = None
     cause: str = ""  # the request that made it
+    restored_by: str = ""  # the last request that took it back to a snapshot
+    revision_id: str | None = None  # of a nested stack: its parent's that was last applied to it
     properties: Json = field(default_factory=dict, repr=False)  # as last applied in full
     attempts: tuple[Json, ...] = field(default=(), repr=False)  # those of half-applied updates
     dirty: frozenset[str] = frozenset()  # the properties that those updates were changing

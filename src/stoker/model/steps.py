@@ -108,6 +108,13 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Made:
+    """What a stack's snapshot has begun to make, so that it is deleted even if it is cut short."""
+
+    data: Json  # as the snapshot verb will return it
+
+
+@dataclass(frozen=True)
 class Reapply:
     """Resolve a sibling resource's properties again, with `overrides` on top, and apply them."""
 
@@ -149,7 +156,7 @@ class Foresee:
     child: Child
 
 
-Effect = Remember | SetMetadata | Keep | Discard | Note
+Effect = Remember | SetMetadata | Keep | Discard | Note | Made
 Step = Wait | Ask | Pause | Listen | Nest | Inspect | Foresee | Reapply | Effect
 Steps = Generator[Step, Any, Any]
 

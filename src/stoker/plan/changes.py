@@ -28,6 +28,8 @@ class Desired:
 
     kind: ResourceType
     properties: Json = field(repr=False)
+    # In a restore, `properties` name the snapshot. The template's own are recorded afterwards.
+    after_restore: Json | None = field(default=None, repr=False)
     hidden: frozenset[str] = field(default=frozenset(), repr=False)
     names: dict[str, str] = field(default_factory=dict)
     parts: Mapping[str, "Desired"] = field(default_factory=dict)

@@ -19,6 +19,7 @@ class Seat:
     name: str
     serving: bool = False  # it exists, and is healthy
     outdated: bool = False
+    busy: bool = False  # a batch was interrupted while it was being changed
     failed: bool = False
     missing: bool = False  # it has vanished, or was never started
 
@@ -66,8 +67,9 @@ def next_batch(kept: Sequence[Seat], spare: Sequence[Seat], policy: Rolling) -> 
     Those out of service go first, as that costs nothing. With 10 outdated members, batches of 4
     and 8 to stay in service, taking 4 out would leave 6: so the first step is a surge of 2.
     """
-    if idle := [seat.name for seat in kept if not seat.serving]:
-        return Batch(idle[: policy.batch_size])
+    if idle := sorted((seat for seat in kept if not seat.serving), key=lambda seat: not seat.busy):
+        size = max(policy.batch_size, sum(seat.busy for seat in idle))
+        return Batch([seat.name for seat in idle[:size]])
     if not (names := [seat.name for seat in kept if seat.outdated][: policy.batch_size]):
         return None
     staying = sum(seat.serving for seat in (*kept, *spare)) - len(names)

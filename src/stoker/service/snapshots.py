@@ -64,6 +64,8 @@ def restore(service: Service, caller: Caller, stack: Stack, snapshot: Snapshot) 
     def begin(latest: Stack) -> Stack:
         refuse_while_busy(latest)
         refuse_update(latest)
-        return replace(start(latest, Action.RESTORE), revision_id=revision.id)
+        return replace(
+            start(latest, Action.RESTORE, snapshot_id=snapshot.id), revision_id=revision.id
+        )
 
     commit(service, caller, stack, begin, revision)

@@ -2,7 +2,7 @@
 
 from stoker.cloud.api import segment
 from stoker.model.context import Context
-from stoker.model.steps import Failure, Steps, Wait
+from stoker.model.steps import Failure, Made, Steps, Wait
 
 
 def back_up(context: Context, occasion: str) -> Steps:
@@ -15,6 +15,7 @@ def back_up(context: Context, occasion: str) -> Steps:
         request = {"volume_id": context.id, "name": name, "description": marker, "force": True}
         backup = cinder.post("/backups", {"backup": request})["backup"]
     url = f"/backups/{segment(backup['id'])}"
+    yield Made({"backup_id": backup["id"]})
 
     def saved(_: object) -> bool:
         state = cinder.get(url)["backup"]

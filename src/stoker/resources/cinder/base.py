@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from stoker.cloud.api import segment
+from stoker.cloud.errors import Busy
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object, Role
 from stoker.model.steps import Failure, Steps, Wait
@@ -69,7 +70,12 @@ class VolumeBase(RestType):
 
     def delete_snapshot(self, cloud: Cloud, data: Json) -> None:
         if backup := data.get("backup_id"):
-            cloud.api(self.service).delete(f"/backups/{segment(backup)}")
+            cinder, url = cloud.api(self.service), f"/backups/{segment(backup)}"
+            status = (cinder.read(url) or {}).get("backup", {}).get("status")
+            if status == "creating":
+                raise Busy(f"The backup {backup} is still being made")
+            if status not in (None, "deleting"):
+                cinder.delete(url)
 
     def _is_idle(self, seen: Json) -> bool:
         return seen["status"] not in self.busy_states

@@ -101,14 +101,15 @@ class Group(NestingType):
         elif context.object.cause == context.operation.cause:
             policy = self.batch_create(context)
         done: set[str] = set()
-        veterans = set(roster.versions)
+        veterans, pause_ends = set(roster.versions), 0.0
         while True:
             roster = replace(self.roster(context), assumed=done)
             if policy and (names := self._next_names(context, context.data, roster, policy)):
-                if (
-                    yield from self._run_batch(context, roster, names, policy.pause if done else 0)
-                ):
+                if pause_ends > context.now:
+                    yield Pause("the pause between batches", pause_ends)
+                elif (yield from self._run_batch(context, roster, names)):
                     done.update(names)
+                    pause_ends = context.now + policy.pause
                 continue
             kept = self.choose(context, context.data, roster)
             seen_to = done & veterans if self.revisits_newcomers else done
@@ -134,11 +135,7 @@ class Group(NestingType):
         yield from self.after_change(context, kept)
         return True
 
-    def _run_batch(
-        self, context: Context, roster: Roster, names: Sequence[str], pause: float
-    ) -> Steps:
-        if pause:
-            yield Pause("the pause between batches", context.now + pause)
+    def _run_batch(self, context: Context, roster: Roster, names: Sequence[str]) -> Steps:
         # They count as outdated until they are done, so an interrupted batch is taken up again.
         before = self.roster(context).versions
         unfinished = {name: before[name] for name in names if name in before}
@@ -151,7 +148,8 @@ class Group(NestingType):
         return True
 
     def _update_policy(self, context: Context, roster: Roster) -> Rolling | None:
-        outdated = any(seat.outdated and seat.serving for seat in roster.seats(roster.versions))
+        seats = roster.seats(roster.versions)
+        outdated = any(seat.outdated and (seat.serving or seat.busy) for seat in seats)
         return self.rolling(context) if outdated else None
 
     def _all_renewed(self, roster: Roster) -> Child:

@@ -85,7 +85,8 @@ def _has_failed(group: Context) -> bool:
 
 
 def _cooldown(group: Context) -> str | None:
-    if (seconds := group.data.get("cooling")) and not _has_failed(group):
+    resizing = group.object.restless or group.resource.status is Status.IN_PROGRESS
+    if (seconds := group.data.get("cooling")) and resizing:
         return f"In cooldown until {seconds:g} seconds after the present resize"
     if (end := group.data.get("cool_at", 0)) > group.now:
         return f"In cooldown until {time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(end))}"

@@ -10,7 +10,9 @@ from stoker.model.records import Json
 from stoker.model.steps import Child
 from stoker.plan.groups import Seat
 
-NEVER_STARTED = Member("", exists=False, started=False, failed=False, leaving=False, missing=False)
+NEVER_STARTED = Member(
+    "", exists=False, started=False, busy=False, failed=False, leaving=False, missing=False
+)
 
 
 @dataclass
@@ -63,7 +65,8 @@ class Roster:
             return Seat(name, serving=True)
         return Seat(
             name,
-            serving=member.exists and not member.failed and not member.missing,
+            serving=member.exists and not (member.busy or member.failed or member.missing),
+            busy=member.busy,
             outdated=self.versions.get(name) != self.version,
             failed=member.failed,
             missing=member.missing or not member.started,

@@ -49,19 +49,20 @@ class ScalingGroup(Group):
         if not is_known(sizes):
             return None
         data, operation = context.data, context.operation
-        target = data.get("target", least)
-        undone = data.get("before", {}).get(operation.undoes or "")
-        if undone is not None:
-            target = undone
-        elif desired is not None and desired != data.get("desired"):
-            target = desired
-        bounds = [least, min(most, MOST_MEMBERS)]
-        cooldown = self.cooldown(context.properties)
+        present = data.get("target", least)
+        # By the cause of the last update: the size that it moved away from, if it moved it.
+        before = data.get("before", {})
+        if operation.undoes in before:
+            target = present if before[operation.undoes] is None else before[operation.undoes]
+        else:
+            target = present if desired in (None, data.get("desired")) else desired
+        bounds, cooldown = [least, min(most, MOST_MEMBERS)], self.cooldown(context.properties)
         found = {"target": clamp(target, *bounds), "bounds": bounds, "desired": desired}
-        found |= {"cooldown": cooldown} | ({} if undone is None else {"before": {}})
         if found["target"] != data.get("target"):
             found |= {"before": {operation.cause: data.get("target")}, "cooling": cooldown}
-        return found
+        elif operation.cause not in before:
+            found["before"] = {operation.cause: None}
+        return found | {"cooldown": cooldown}
 
     def choose(self, context: Context, data: Json, roster: Roster) -> list[str]:
         shortfall = data["target"] - len(roster.versions)

@@ -80,7 +80,11 @@ def _confirm_resize(context: Context) -> Steps:
 def rebuild(context: Context, changed: Collection[str]) -> Steps:
     """Returns whether it had to."""
     wanted, digest = context.properties, user_data_digest(context.properties)
-    new_image = "image" in changed and wanted.get("image") not in (None, image_of(context.seen))
+    cause = context.operation.cause
+    # A restore wipes the disk even of a server that was last built from that very image.
+    restoring = context.operation.snapshot_id and context.data.get("rebuilt_by") != cause
+    present = None if restoring else image_of(context.seen)
+    new_image = "image" in changed and wanted.get("image") not in (None, present)
     new_user_data = (
         "user_data" in changed
         and wanted["user_data_update_policy"] == "REBUILD"
@@ -98,6 +102,7 @@ def rebuild(context: Context, changed: Collection[str]) -> Steps:
         arguments["user_data"] = encoded_user_data(context)
         yield Remember({"user_data_digest": None})
     act(context, "rebuild", arguments)
+    yield Remember({"rebuilt_by": cause})
     if new_user_data:
         yield Remember({"user_data_digest": digest})
     yield Wait("the server to be rebuilt", is_idle)

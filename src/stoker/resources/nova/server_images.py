@@ -5,7 +5,7 @@ import json
 from stoker.cloud.api import segment
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json
-from stoker.model.steps import Failure, Steps, Wait
+from stoker.model.steps import Failure, Made, Steps, Wait
 from stoker.resources.nova.calls import act, is_idle
 
 MARKER_KEY = "stoker_marker"
@@ -20,6 +20,7 @@ def take_image(context: Context, occasion: str) -> Steps:
     if image_id is None:
         reply = act(context, "createImage", {"name": name, "metadata": {MARKER_KEY: marker}})
         image_id = reply["image_id"]
+    yield Made({"snapshot_image_id": image_id})
 
     def saved(seen: Json) -> bool:
         if not is_idle(seen):
