@@ -90,3 +90,9 @@ def test_a_stand_in_must_fit_the_type_that_it_replaces(world):
     assert (
         found[0].message == "Required property value for facade OS::Heat::Value missing in provider"
     )
+
+
+def test_a_function_that_fails_hides_no_other_fault(world):
+    broken = dummy(value={"get_param": "absent"}, wait_secs="soon")
+    found = problems(world, hot({"a": broken}))
+    assert {each.place.path.split(".")[3] for each in found} == {"value", "wait_secs"}

@@ -77,7 +77,11 @@ def resolve(
     """Adds to `problems`, and raises TemplateError only where it cannot go on."""
     kind = kind_of(view, definition)
     evaluate = partial(view.blueprint.evaluate, scope=view)
-    given = {} if kind.open_ended else _with_text_keys(evaluate(definition.properties))
+    given: Any = {}
+    if not kind.open_ended:
+        given = _with_text_keys(
+            view.blueprint.evaluate_by_key(definition.properties, view, problems)
+        )
     if given is UNKNOWN:
         given = {name: UNKNOWN for name, each in kind.properties.items() if not each.alias_of}
     if resource := view.tree.resource(view.stack_id, definition.name):

@@ -15,6 +15,7 @@ from stoker.hot.problems import Problem, TemplateError
 from stoker.hot.report import Report
 from stoker.hot.scope import Runner, Scope
 from stoker.hot.template import Template
+from stoker.hot.unknown import UNKNOWN
 from stoker.hot.values import (
     MASK,
     CustomCheck,
@@ -78,6 +79,22 @@ class Blueprint:
             return value
         # Raised out here so that no unmasked cause is chained to it.
         raise TemplateError(*_masked(failure.problems, self.secrets))
+
+    def evaluate_by_key(self, expression: Expression, scope: Scope, problems: list[Problem]) -> Any:
+        """For a map. A key that fails is UNKNOWN and adds to `problems`, so that none is hidden."""
+        try:
+            return self.evaluate(expression, scope)
+        except TemplateError:
+            if not isinstance(expression.tree, dict):
+                raise
+        found = {}
+        for key, tree in expression.tree.items():
+            try:
+                found |= self.evaluate(replace(expression, tree={key: tree}), scope)
+            except TemplateError as error:
+                found[key] = UNKNOWN
+                problems += error.problems
+        return found
 
 
 def bind(
