@@ -126,6 +126,19 @@ class Life(RuleBasedStateMachine):
         assert not survivors & {key for call in self.sandbox.writes() for key in call.ids[:1]}
         self.check_size()
 
+    @rule(knob=st.sampled_from(["server0", "server1", "member_text"]), by_quota=st.booleans())
+    def a_failed_replacement_leaves_every_server_wired(self, knob, by_quota):
+        self.converge({})
+        before = self.wiring()
+        self.sandbox.set_quota(instances=len(before) if by_quota else -1)
+        self.sandbox.fail_builds(99)
+        self.start_update({knob: 1 if self.sketch[knob] == "one" else 0}, disable_rollback=True)
+        self.world.settle(self.answer)
+        self.sandbox.set_quota(instances=-1)
+        after = self.wiring()
+        assert all(after.get(server) for server in before)
+        assert self.sketch["policy"] != "AUTO" or before.items() <= after.items()
+
     @rule(edit=edits)
     def converge(self, edit):
         self.calm_down()
@@ -188,6 +201,13 @@ class Life(RuleBasedStateMachine):
     def objects(self, kind):
         found = self.sandbox.objects(kind)
         return [each for each in found if not each.get("device_owner", "").startswith("network:")]
+
+    def wiring(self):
+        ports = self.objects("ports")
+        return {
+            server: [(nic["id"], nic["fixed_ips"]) for nic in ports if nic["device_id"] == server]
+            for server in self.census()["servers"]
+        }
 
     def owners(self):
         """By physical id: the resource whose object, or part, it is."""
