@@ -28,7 +28,7 @@ def load_settings(name: str | None = None, **explicit: Any) -> "CloudRegion":
     """A cloud from clouds.yaml or the OS_* variables; given `explicit` settings, from those."""
     from openstack import config, exceptions  # slow to import, and many commands do without it
 
-    sources = {"load_yaml_config": not explicit, "load_envvars": not explicit}
+    sources: dict[str, Any] = {"load_yaml_config": not explicit, "load_envvars": not explicit}
     try:
         return config.get_cloud_region(cloud=name, **sources | explicit)
     except exceptions.ConfigException as error:

@@ -86,7 +86,7 @@ class Journal:
         ours = {item.id: item.generation for item in batch.kept.values() if type(item) is Stack}
         with self._store.write() as transaction:
             stored = transaction.generations(ours) if ours else {}
-            # A newer request owns these stacks' status now. What was done in the cloud still counts.
+            # A newer request owns these stacks' status. What was done in the cloud still counts.
             overtaken = {key for key, generation in stored.items() if generation > ours[key]}
             transaction.remove(*batch.removed.values())
             transaction.put(

@@ -37,7 +37,7 @@ def assess(
         operation=operation,
         unreadable=unreadable,
         outgrown={
-            item.id: desired.kind.outgrown(view.context(item), desired.properties)
+            item.id: dict(desired.kind.outgrown(view.context(item), desired.properties))
             for item in objects
             if item.type == desired.kind.name
         },

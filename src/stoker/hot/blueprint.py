@@ -87,7 +87,7 @@ class Blueprint:
         except TemplateError:
             if not isinstance(expression.tree, dict):
                 raise
-        found = {}
+        found: dict[str, Any] = {}
         for key, tree in expression.tree.items():
             try:
                 found |= self.evaluate(replace(expression, tree={key: tree}), scope)

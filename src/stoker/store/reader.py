@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, bindparam, func, select, text, union
+from sqlalchemy import Connection, Executable, Table, bindparam, func, select, text, union
 
 from stoker.model.records import (
     Config,
@@ -29,8 +29,7 @@ stacks, objects, signals = tables.stacks, tables.objects, tables.signals
 
 
 @cache
-def _matching(record: type, columns: tuple[str, ...]) -> Executable:
-    table = SHAPES[record].table
+def _matching(table: Table, columns: tuple[str, ...]) -> Executable:
     query = select(table.c.sealed).where(*(table.c[name] == bindparam(name) for name in columns))
     return query.order_by(
         *(table.c[name] for name in ("position", "created_at") if name in table.c)
@@ -43,7 +42,7 @@ class Reader:
 
     def all(self, record: type[R], **columns: Any) -> list[R]:
         """The records whose columns have these values, oldest first."""
-        return self._fetch(record, _matching(record, tuple(columns)), columns)
+        return self._fetch(record, _matching(SHAPES[record].table, tuple(columns)), columns)
 
     def one(self, record: type[R], **columns: Any) -> R | None:
         return next(iter(self.all(record, **columns)), None)
