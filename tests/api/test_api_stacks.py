@@ -143,6 +143,8 @@ def test_nested_resources_and_events(api):
         "CREATE_COMPLETE",
     )
     assert {"0", "group"} <= {each["resource_name"] for each in events}
+    started = next(each for each in events if each["resource_name"] == "group")
+    assert started["physical_resource_id"] == api.get(nested)["stack"]["stack_name"]
     assert events[0]["links"][-1] == {"href": url, "rel": "root_stack"}
     rest = api.get(url + "/events", nested_depth=1, sort_dir="asc", marker=events[2]["id"])
     assert rest["events"] == events[3:]
