@@ -3,12 +3,14 @@
 STOKER_TEST_EXAMPLES and STOKER_TEST_SEED make a longer or another run.
 """
 
+import logging
 import os
 import re
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, suppress
 from functools import partial
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -64,6 +66,9 @@ class Life(RuleBasedStateMachine):
         # A port that is deleted by hand would otherwise leave a guest silent until its timeout.
         self.answer = partial(self.agents.poll, even_unwired=True)
         self.stack, self.alarms = None, 0
+        self.log = BufferingHandler(1000)
+        logging.getLogger("stoker").addHandler(self.log)
+        self.cleanup.callback(logging.getLogger("stoker").removeHandler, self.log)
 
     @initialize(sketch=sketches)
     def create(self, sketch):
@@ -164,6 +169,7 @@ class Life(RuleBasedStateMachine):
                 if self.stack.state != "DELETE_COMPLETE":  # a guest had answered with an error
                     self.stack.delete(wait=False).wait("DELETE_COMPLETE", self.answer)
                 assert self.census() == self.seeded
+                assert [it.getMessage() for it in self.log.buffer if it.levelname == "ERROR"] == []
                 assert sum(map(is_receipt, self.stack.events())) == self.alarms
 
     # ---------------------------------------------------------------- driving

@@ -10,6 +10,7 @@ from support.templates import attr, dummy, hot, resource
 
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action
+from stoker.sandbox.server import Sandbox
 
 INNER = json.dumps(
     hot(
@@ -87,8 +88,9 @@ def test_a_stored_credential_leads_to_another_project(world, admin_world, heat):
     if not world.cloud.offers("key-manager"):
         pytest.skip("this cloud has no Barbican")
 
-    def template(auth_type):
-        login = {"auth_type": auth_type, "auth": admin_world.cloud.settings.get_auth_args()}
+    def template(auth_type, **other):
+        auth = admin_world.cloud.settings.get_auth_args() | other
+        login = {"auth_type": auth_type, "auth": auth}
         secret = resource(
             "OS::Barbican::Secret", payload=json.dumps(login), payload_content_type="text/plain"
         )
@@ -102,3 +104,9 @@ def test_a_stored_credential_leads_to_another_project(world, admin_world, heat):
 
     refused = world.create(template("v3tokenlessauth"), expect="CREATE_FAILED", **NOTE)
     assert "The credential must be JSON" in refused.reason
+
+    with Sandbox() as unlisted:
+        astray = template("password", auth_url=unlisted.cloud_config()["auth"]["auth_url"])
+        refused = world.create(astray, expect="CREATE_FAILED", **NOTE)
+        assert "not one that the operator has listed" in refused.reason
+        assert unlisted.calls == []

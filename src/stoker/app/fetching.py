@@ -40,7 +40,7 @@ class Fetcher:
     def _fetch(self, name: str) -> str | None:
         try:
             if is_remote(name):
-                return download(name, self._allows).decode("utf-8-sig")
+                return download(name, self.allows).decode("utf-8-sig")
             path = local_path(name)
             if path.is_absolute() and any(map(path.resolve().is_relative_to, self._folders)):
                 return read_file(path).decode("utf-8-sig")
@@ -48,7 +48,7 @@ class Fetcher:
             log.warning("Did not fetch %r: %s", without_secrets(name), why_unread(error))
         return None
 
-    def _allows(self, url: str) -> bool:
+    def allows(self, url: str) -> bool:
         origin, path = _located(url)
         # Servers differ on what these mean, so no prefix can be trusted to contain them.
         if "@" in urlsplit(url).netloc or ".." in path or "%" in path or "\\" in url + path:

@@ -135,7 +135,8 @@ def _log_in(settings: Settings, sandbox: Sandbox | None) -> tuple[Connection, st
         connection, cloud = Connection(load_settings(**sandbox.cloud_config())), SANDBOX
         connection.session.session.trust_env = False  # no proxy leads to this machine's loopback
     else:
-        connection = Connection(region := real_cloud(settings.os_cloud))
+        region = real_cloud(settings.os_cloud)
+        connection = Connection(region, is_listed=Fetcher(settings.fetch_from).allows)
         cloud = describe(region)
     try:
         if connection.access.project_id is None:

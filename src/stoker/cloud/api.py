@@ -127,7 +127,9 @@ class ServiceApi:
             return Conflict(text, status, kind)
         if status == 429:
             return Busy(text, status, kind)
-        if status >= 500 or status in (401, 408) or (method == "GET" and status in (403, 404)):
+        # Neutron can forbid the delete of a port for a moment, while Nova is letting go of it.
+        passing = (method, status) in (("GET", 403), ("GET", 404), ("DELETE", 403))
+        if status >= 500 or status in (401, 408) or passing:
             return Unavailable(text, status, kind)
         return Refused(text, status, kind)
 

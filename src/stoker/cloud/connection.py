@@ -37,10 +37,17 @@ def load_settings(name: str | None = None, **explicit: Any) -> "CloudRegion":
 
 class Connection:
     def __init__(
-        self, settings: "CloudRegion", session: Session | None = None, region: str | None = None
+        self,
+        settings: "CloudRegion",
+        session: Session | None = None,
+        region: str | None = None,
+        is_listed: Callable[[str], bool] = lambda url: False,
     ) -> None:
-        """`session` and `region` stand in for those of the settings."""
-        self.settings = settings
+        """`session` and `region` stand in for those of the settings.
+
+        `is_listed` says at which other clouds' Keystones a user's credential may log in.
+        """
+        self.settings, self.is_listed = settings, is_listed
         self.session = session or _new_session(settings)
         self.region: str | None = region or settings.get_region_name() or None
         self._apis: dict[str, ServiceApi] = {}
@@ -89,10 +96,21 @@ class Connection:
                 url = f"/secrets/{segment(secret_id.rpartition('/')[2])}/payload"
                 stored = self.api("key-manager").send("GET", url, headers={"Accept": "*/*"}).text
                 session = session_from(stored, True if verify is None else verify, CALL_TIMEOUT)
+                self._refuse_unlisted(str(getattr(session.auth, "auth_url", "")))
             # This cloud's own endpoints and interface say nothing about another's.
             settings = load_settings(auth_type="none", interface="public")
             self._others[key] = Connection(settings, session, region or self.region)
         return self._others[key]
+
+    def _refuse_unlisted(self, auth_url: str) -> None:
+        """A user's secret must not be able to send Stoker to any address that it can reach."""
+        own = [
+            str(self.settings.get_auth_args().get("auth_url")),
+            *self.access.service_catalog.get_urls(service_type="identity"),
+        ]
+        is_own = _keystone(auth_url) in map(_keystone, own)
+        if not is_own and not self.is_listed(f"{auth_url.rstrip('/')}/"):
+            raise Refused("The credential's auth_url is not one that the operator has listed")
 
     def _where(self, service: str) -> dict[str, Any]:
         interface = self.settings.get_interface(service) or "public"
@@ -114,6 +132,10 @@ class Connection:
             raise Refused(f"Keystone refused the login: {error}", error.http_status) from error
         except exceptions.ClientException as error:
             raise Unavailable(f"Keystone could not be reached: {error}") from error
+
+
+def _keystone(url: str) -> str:
+    return url.rstrip("/").removesuffix("/v3")
 
 
 def _new_session(settings: "CloudRegion") -> Session:

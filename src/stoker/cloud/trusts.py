@@ -94,7 +94,8 @@ class ManyProjects:
             timeout=own.timeout,
             discovery_cache=self._discovered,
         )
-        return Connection(self.connection.settings, session, self.connection.region)
+        own = self.connection
+        return Connection(own.settings, session, own.region, own.is_listed)
 
     def _open(self, credential: Json) -> Connection:
         if trust_id := credential.get("trust"):

@@ -6,7 +6,7 @@ from stoker.engine.context import ObjectContext
 from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Workspace
 from stoker.model.records import Action
-from stoker.model.steps import Discard, Effect, Keep, Made, Note, Remember, SetMetadata
+from stoker.model.steps import Discard, Effect, Keep, Made, Note, Remember
 
 
 def apply(work: Workspace, context: ObjectContext, effect: Effect) -> None:
@@ -19,8 +19,6 @@ def apply(work: Workspace, context: ObjectContext, effect: Effect) -> None:
             if rouse:
                 work.roused.add(item.id)
                 work.ring(item.id)
-        case SetMetadata(metadata):
-            tree.put(replace(resource, metadata=metadata))
         case Keep(record):
             tree.put(record)
         case Discard(record):

@@ -7,7 +7,10 @@ from stoker.model.records import Json, Resource
 def export_stack(view: StackView, snapshots: Json | None = None) -> Json:
     """`snapshots` holds, by object id, what each object's snapshot verb returned."""
     stack, revision = view.stack, view.revision
-    resources = view.tree.resources(stack.id)
+    # In the template's order, which for a group is the order of age.
+    rank = {name: at for at, name in enumerate(view.resource_names())}
+    listed = view.tree.resources(stack.id).items()
+    resources = dict(sorted(listed, key=lambda entry: rank.get(entry[0], -1)))
     return {
         "id": stack.id,
         "name": stack.name,

@@ -132,13 +132,13 @@ class Handover:
         return holder.id == top.id and holding in asked_for - set(kind.wants(desired.properties))
 
     async def _let_go(self, holder: Object, holding: str) -> None:
+        if holder.role is Role.PENDING or not holder.seen:  # it was never in service
+            await self._lifecycle.remove(holder)
+            return
         context = self._lifecycle.context(holder)
         by_deletion = context.kind.release(context, holding) is None
         if by_deletion and holder.deletion_policy == "Retain":
             raise Failure(f"{holding} is held by {holder.physical_id}, which must be retained")
-        if holder.role is Role.PENDING and holder.deletion_policy != "Retain":
-            await self._lifecycle.remove(holder)
-            return
         await self._dismiss_guests(holder)
         self._tree.amend(holder, released=context.object.released | {holding})
         if by_deletion:

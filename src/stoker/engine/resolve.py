@@ -30,7 +30,6 @@ def assess(
     objects = view.tree.objects(view.stack_id, name)
     remembered = remembered_names(view, name)
     desired = _resolve_or_raise(view, definition, directory, remembered)
-    new_metadata = desired.metadata or not desired.kind.takes_signals
     unfinished = resource is not None and resource.status is not Status.COMPLETE
     situation = Situation(
         objects=objects,
@@ -42,7 +41,7 @@ def assess(
             if item.type == desired.kind.name
         },
         suspect=resource is not None and resource.status is Status.FAILED,
-        metadata_changed=bool(resource and new_metadata and resource.metadata != desired.metadata)
+        metadata_changed=bool(resource and resource.metadata != desired.metadata)
         or (unfinished and desired.kind.mirrors_metadata(desired.properties)),
         restricted=view.blueprint.environment.restricted_actions(name),
     )

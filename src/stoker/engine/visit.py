@@ -55,7 +55,7 @@ class Visit:
         )
         if change.verdict is Verdict.REFUSE:
             raise Failure(change.reason, change.refusal)
-        resource = self._restate(desired, change)
+        resource = self._restate(desired)
         required = (
             self._tree.main(view.stack_id, name, Role.CURRENT) for name in resource.requires
         )
@@ -86,14 +86,12 @@ class Visit:
         item = intend(self._view, self._name, desired, "", self._new_id)
         return replace(item, physical_id=item.name)
 
-    def _restate(self, desired: Desired, change: Change) -> Resource:
+    def _restate(self, desired: Desired) -> Resource:
         resource = self._tree.resource(self._view.stack_id, self._name) or self._resource
-        # Those that take signals may show what they have heard in their metadata.
-        keeps_own = desired.kind.takes_signals and change.target and not desired.metadata
         restated = replace(
             resource,
             type=self._view.blueprint.resources[self._name].type,
-            metadata=resource.metadata if keeps_own else desired.metadata,
+            metadata=desired.metadata,
         )
         return resource if restated == resource else self._tree.put(restated)
 

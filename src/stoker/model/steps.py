@@ -82,13 +82,6 @@ class Remember:
 
 
 @dataclass(frozen=True)
-class SetMetadata:
-    """Replace the resource's metadata, as a wait handle does to show what it has heard."""
-
-    metadata: Json
-
-
-@dataclass(frozen=True)
 class Keep:
     """Store a config or a deployment."""
 
@@ -156,7 +149,7 @@ class Foresee:
     child: Child
 
 
-Effect = Remember | SetMetadata | Keep | Discard | Note | Made
+Effect = Remember | Keep | Discard | Note | Made
 Step = Wait | Ask | Pause | Listen | Nest | Inspect | Foresee | Reapply | Effect
 Steps = Generator[Step, Any, Any]
 

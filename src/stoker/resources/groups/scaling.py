@@ -71,9 +71,14 @@ class ScalingGroup(Group):
         return [name for name in roster.versions if name not in leaving]
 
     def extra_names(self, context: Context, data: Json, roster: Roster, count: int) -> list[str]:
-        serials = range(roster.serial, roster.serial + count)
-        roster.serial += len(serials)
-        return [short_id(f"{context.object.id}/{serial}") for serial in serials]
+        """They only look random, so that a plan names the very members that will be made."""
+        names: list[str] = []
+        while len(names) < count:
+            name = short_id(f"{context.object.resource}/{roster.serial}")
+            roster.serial += 1
+            if name not in roster.versions and name not in roster.members:  # adopted ones may be
+                names.append(name)
+        return names
 
     def must_inspect(self, context: Context, roster: Roster) -> bool:
         return len(roster.versions) > int(context.data["target"])
