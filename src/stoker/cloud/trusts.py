@@ -85,16 +85,15 @@ class ManyProjects:
 
     def connect(self, auth: BaseAuthPlugin) -> Connection:
         """It shares the service user's sockets, TLS settings, region and interface."""
-        own = self.connection.session
+        own, shared = self.connection, self.connection.session
         session = Session(
             auth,
-            session=own.session,
-            verify=own.verify,
-            cert=own.cert,
-            timeout=own.timeout,
+            session=shared.session,
+            verify=shared.verify,
+            cert=shared.cert,
+            timeout=shared.timeout,
             discovery_cache=self._discovered,
         )
-        own = self.connection
         return Connection(own.settings, session, own.region, own.is_listed)
 
     def _open(self, credential: Json) -> Connection:
