@@ -282,7 +282,7 @@ def leaves(rows, path=()):
         key = path, row.resource.name
         if row.children is not None:
             yield from leaves(row.children, (*path, row.resource.name))
-        if row.changes:
+        if row.changes and row.writes:
             in_cloud = row.children is None and row.resource.type in KINDS
             certain[key] = certain.get(key) or (row.certain and in_cloud)
     yield from certain.items()

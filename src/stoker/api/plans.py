@@ -133,6 +133,7 @@ def _row(call: UserCall, row: Planned) -> Json:
         "verdict": row.verdict,
         "reason": row.reason,
         "certain": row.certain,
+        "writes": row.writes,
         "physical_id": row.physical_id,
         "file": row.place.file,
         "line": row.place.line,

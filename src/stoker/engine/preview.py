@@ -29,6 +29,7 @@ class Planned:
     verdict: Verdict
     reason: str = ""
     certain: bool = True
+    writes: bool = True  # false for an update that only has to be recorded
     physical_id: str | None = None
     properties: Json = field(default_factory=dict)
     before: Json = field(default_factory=dict)
@@ -132,6 +133,7 @@ class Preview:
             verdict=change.verdict,
             reason=self._secrets.scrub(change.reason),
             certain=change.certain,
+            writes=change.writes,
             properties=mask(desired.properties, schema),
             before=mask(current.properties | undone, schema) if current else {},
             changed=tuple(sorted(change.changed)),

@@ -120,6 +120,10 @@ class ResourceType:
         """Values outside its properties that cannot change in place but would, by their names."""
         return {}
 
+    def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
+        """Properties whose change in place would need no write to the cloud."""
+        return ()
+
     def always_replaced(self, properties: Json) -> bool:
         """Whether each of the user's updates replaces it."""
         return False

@@ -1,7 +1,7 @@
 """The one decision that plans and execution share: what to do about one resource."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from stoker.hot.unknown import is_known
@@ -61,6 +61,7 @@ class Change:
     changed: frozenset[str] = frozenset()
     parts: Mapping[str, "Change"] = field(default_factory=dict)
     certain: bool = True  # false if it hangs on values that are not known yet
+    writes: bool = True  # false for an update that only has to be recorded
     refusal: str = "Error"  # the kind of error
 
 
@@ -214,7 +215,16 @@ def _reuse(
         return Change(fresh, "its create is unfinished", item, frozenset(changed), parts, False)
     if item.role is Role.RETIRED:
         return Change(fresh, "its predecessor comes back", item, frozenset(changed), parts, False)
-    verdict = Verdict.UPDATE if reasons else Verdict.KEEP
-    return Change(
-        verdict, "; ".join(reasons), item, frozenset(changed), parts, certain or not reasons
-    )
+    if not reasons:
+        return Change(Verdict.KEEP, target=item, parts=parts)
+    update = Change(Verdict.UPDATE, "; ".join(reasons), item, frozenset(changed), parts, certain)
+    return _noting_writes(desired, item, update)
+
+
+def _noting_writes(desired: Desired, item: Object, update: Change) -> Change:
+    plain = all(part.verdict is Verdict.KEEP for part in update.parts.values())
+    if plain and update.changed and not (item.released or item.dirty):
+        quiet = update.changed <= set(desired.kind.only_recorded(item, desired.properties))
+        reason = f"{update.reason}, which needs no write to the cloud"
+        return replace(update, reason=reason, writes=False) if quiet else update
+    return update

@@ -6,6 +6,7 @@ from typing import Any
 
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent
+from stoker.hot.unknown import is_known
 from stoker.model.context import Context
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
@@ -152,6 +153,16 @@ class Port(NeutronType):
 
     def needs(self, properties: Json) -> Iterable[str]:
         return [keys.subnets_of(properties.get("network"))]
+
+    def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
+        present, asked = (
+            recorded.seen.get("fixed_ips"),
+            self.body(recorded, wanted).get("fixed_ips"),
+        )
+        suits = present and (
+            asked is None or (is_known(asked) and _keeping(present, asked) == present)
+        )
+        return ["replacement_policy", *(["fixed_ips"] if suits else [])]
 
     def always_replaced(self, properties: Json) -> bool:
         return properties.get("replacement_policy") == "REPLACE_ALWAYS"

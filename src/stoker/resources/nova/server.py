@@ -91,6 +91,10 @@ class Server(GuestHost):
         by_policy = [name for name in changed if new.get(POLICIES.get(name, "")) == "REPLACE"]
         return [*super().replaced_by(edited, old, new), *by_policy]
 
+    def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
+        ignored = wanted[POLICIES["user_data"]] == "IGNORE"
+        return [*POLICIES.values(), *(["user_data"] if ignored else [])]
+
     def fault(self, seen: Json) -> str | None:
         return server_fault(seen)
 
