@@ -90,7 +90,7 @@ def test_every_problem_comes_with_its_place(api):
 
 def test_a_likely_mistake_is_a_warning(api):
     template = hot({"value": resource("OS::Heat::Value", value={"get_parm": "word"})})
-    (warning,) = api.call("POST", "/validate", {"template": template})["warnings"]
+    (warning,) = api.call("POST", "/validate?show_warnings=1", {"template": template})["warnings"]
     assert warning["warning"]
     assert "get_param" in warning["message"]
 
@@ -185,7 +185,7 @@ def test_validate_describes_nested_parameters(api):
 def test_validate_only_warns_of_a_wrong_property_in_a_nested_stack(api):
     files = {"outer.yaml": hot({"inner": resource("inner.yaml", wrod=1)}), "inner.yaml": VALUE}
     body = {"template": hot({"outer": resource("outer.yaml")}), "files": files}
-    found = api.call("POST", "/validate", body, show_nested=True)
+    found = api.call("POST", "/validate", body, show_nested=True, show_warnings=True)
     assert "inner" in found["NestedParameters"]["outer"]["NestedParameters"]
     assert [each["file"] for each in found["warnings"]] == ["outer.yaml"]
     assert api.error("POST", "/stacks", body | {"stack_name": "wrong"})[0] == 400

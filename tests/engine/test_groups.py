@@ -242,3 +242,13 @@ def test_a_child_that_was_deleted_directly_returns_with_the_next_update(world):
     stack = world.create(template)
     stack.child("group").delete()
     assert len(set(ids(stack.update(template)))) == 2
+
+
+def test_the_plan_to_replace_a_nested_stack_names_what_goes_with_it(world):
+    stack = world.create(numbered(2, port()))
+    row = stack.plan(hot({"group": dummy()}))["group"]
+    assert [row.verdict, *(each.verdict for each in row.children)] == [
+        "replace",
+        "delete",
+        "delete",
+    ]

@@ -42,7 +42,8 @@ def validate(call: UserCall) -> Json:
         call.service, call.caller, request, skip_absent_services=bool(ignored), shallow=True
     )
     environment = {"Environment": _environment(draft.revision.environment, judged)}
-    return _described(judged, nested) | environment | show_warnings(draft.problems)
+    warnings = show_warnings(draft.problems) if call.query.flag("show_warnings") else {}
+    return _described(judged, nested) | environment | warnings
 
 
 @routes.on("POST", PROJECT + "/stacks/preview", "stacks:preview")
@@ -77,7 +78,11 @@ def preview_update(call: UserCall) -> Json:
 
     def sort(rows: Sequence[Planned]) -> None:
         for row, shown in _shown(call, plan.view, rows):
-            changes[_HEADINGS[row.verdict]].append(shown | {"reason": row.reason})
+            # Every update visits a nested stack, which Heat counts as updating it.
+            visited = row.verdict is Verdict.KEEP and row.children is not None
+            changes["updated" if visited else _HEADINGS[row.verdict]].append(
+                shown | {"reason": row.reason}
+            )
             if nested and row.children:
                 sort(row.children)
 

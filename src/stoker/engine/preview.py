@@ -118,6 +118,8 @@ class Preview:
             self._tree.put(replace(resource, metadata=desired.metadata, status=Status.COMPLETE))
             item = self._pretend(name, desired, change)
             children = self._children(item, desired)
+            if current and current.id != item.id and (old := view.child_of(current)):
+                children = (*(children or ()), *self._within(old).deletions())
         except (TemplateError, Failure) as error:
             return replace(row, reason=as_failure(view, error).message)
 

@@ -31,9 +31,11 @@ class Shape(Generic[R]):
 
     def _as_json(self, record: R) -> bytes:
         try:
-            return self._adapter.dump_json(record)
-        except ValueError:  # a lone surrogate, which a guest or a cloud may send: escape it
-            return json.dumps(self._adapter.dump_python(record), default=list).encode()
+            return self._adapter.dump_json(record, warnings="error")
+        except ValueError:  # a field of another type, or a lone surrogate that a guest sent
+            text = json.dumps(self._adapter.dump_python(record, warnings=False), default=list)
+            self._adapter.validate_python(json.loads(text))  # store nothing that cannot be read
+            return text.encode()
 
     def from_sealed(self, cipher: Cipher, sealed: bytes) -> R:
         return self._adapter.validate_python(json.loads(cipher.open(sealed)))
