@@ -90,7 +90,9 @@ def test_every_problem_comes_with_its_place(api):
 
 def test_a_likely_mistake_is_a_warning(api):
     template = hot({"value": resource("OS::Heat::Value", value={"get_parm": "word"})})
-    (warning,) = api.call("POST", "/validate?show_warnings=1", {"template": template})["warnings"]
+    (warning,) = api.call("POST", "/validate?show_warnings=true", {"template": template})[
+        "warnings"
+    ]
     assert warning["warning"]
     assert "get_param" in warning["message"]
 

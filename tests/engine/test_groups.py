@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.members import Agents, member_files
-from support.templates import attr, autoscaling, dummy, hot, policy, port, resource, server
+from support.templates import attr, autoscaling, dummy, hot, policy, port, ref, resource, server
 from support.world import eventually
 
 MEMBER = {"type": "member.yaml"}
@@ -252,3 +252,13 @@ def test_the_plan_to_replace_a_nested_stack_names_what_goes_with_it(world):
         "delete",
         "delete",
     ]
+
+
+def test_a_group_waits_for_the_subnet_of_the_network_that_it_is_given(world):
+    template = numbered(2, port(network=ref("net")))
+    subnet = resource("OS::Neutron::Subnet", network=ref("net"), cidr="10.9.0.0/24")
+    slow = {"slow": dummy(wait_secs=0.2), "subnet": subnet | {"depends_on": "slow"}}
+    template["resources"] |= {"net": resource("OS::Neutron::Net"), **slow}
+    stack = world.create(template)
+    assert all(stack.attribute("group", "fixed_ips"))
+    stack.delete()

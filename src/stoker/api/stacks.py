@@ -40,8 +40,9 @@ def look_up(call: UserCall) -> Response:
 
 @routes.on(_ANY_METHOD, PROJECT + "/stacks/arn:{arn:path}", "stacks:lookup")
 def look_up_arn(call: UserCall) -> Response:
-    stack_id = unquote(call.path["arn"]).rpartition("/")[2]
-    return _redirect(call, call.service.stack(call.caller, stack_id))
+    """An ARN ends in "stacks/NAME/ID", and a path within the stack may follow."""
+    _, _, stack_id, *below = unquote(call.path["arn"]).split("/") + [""] * 2
+    return _redirect(call, call.service.stack(call.caller, stack_id), *filter(None, below))
 
 
 @routes.on("GET POST", BY_NAME + "/actions", "stacks:lookup")

@@ -60,7 +60,8 @@ class Validation:
     checks_services: bool = True
     may_use: Callable[[str, bool], bool] = lambda type_name, admin_only: True
     skip_absent_services: bool = False
-    shallow: bool = False  # like Heat's validation: a wrong property in a nested stack only warns
+    # Heat's validation call reads no values, no rights and no nested stacks. Those then only warn.
+    shallow: bool = False
     problems: list[Problem] = field(default_factory=list)
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
     directory: Directory | None = None
@@ -90,19 +91,17 @@ class Validation:
             if likeness not in sizes:
                 try:
                     self._judge_resource(judged, definition)
-                except TemplateError as error:
-                    self._report(error.problems, definition)
-                except (Failure, CloudError) as error:
-                    message = error.message if isinstance(error, Failure) else str(error)
-                    self.problems.append(Problem(message, definition.place))
+                except (TemplateError, Failure, CloudError) as error:
+                    self._report(error, definition)
                 sizes[likeness] = 1 + (judged.children[name].size if name in judged.children else 0)
             judged.size += sizes[likeness]
         for use in blueprint.attribute_uses:
             self._check_attribute(judged, use)
         return judged
 
-    def _report(self, problems: Sequence[Problem], definition: ResourceDefinition) -> None:
-        for problem in problems:
+    def _report(self, error: Exception, definition: ResourceDefinition) -> None:
+        message = error.message if isinstance(error, Failure) else str(error)
+        for problem in error.problems if isinstance(error, TemplateError) else [Problem(message)]:
             if problem.kind == "ResourceTypeUnavailable" and self.skip_absent_services:
                 continue
             placed = problem.place != Place()
@@ -127,30 +126,44 @@ class Validation:
                     self.problems.append(Problem(message, check.place))
 
     def _judge_resource(self, judged: Judged, definition: ResourceDefinition) -> None:
-        view, name, before = judged.view, definition.name, len(self.problems)
-        self._check_right(view, definition)
+        view, name = judged.view, definition.name
+        if not self.shallow:
+            self._check_right(view, definition)
         kind = judged.kinds[name] = kind_of(view, definition)
         self._check_type(view, kind, definition)
-        desired = resolve(
-            view, definition, self.directory, remembered_names(view, name), self.problems
-        )
-        if any(not problem.warning for problem in self.problems[before:]):
-            if self.shallow and view.stack.parent_id is not None:
-                self.problems[before:] = [
-                    replace(it, warning=True) for it in self.problems[before:]
-                ]
-                if isinstance(kind, ProviderType):
-                    self._judge_child(judged, definition, desired, kind)
-            return
-        if not desired.external_id:
-            cloud = view.cloud if self.checks_names else None
-            faults = kind.check_in_place(view, name, desired.properties, cloud)
-            self.problems += [
-                Problem(it, definition.place) if isinstance(it, str) else it for it in faults
+        before = len(self.problems)
+        try:
+            self._judge_values(judged, definition, kind)
+        except (TemplateError, Failure, CloudError) as error:
+            self._report(error, definition)
+        if self.shallow:
+            self.problems[before:] = [
+                problem
+                if _is_of_form(problem, definition, kind)
+                else replace(problem, warning=True)
+                for problem in self.problems[before:]
             ]
+
+    def _judge_values(
+        self, judged: Judged, definition: ResourceDefinition, kind: ResourceType
+    ) -> None:
+        view, name, before = judged.view, definition.name, len(self.problems)
+        remembered = remembered_names(view, name)
+        desired = resolve(view, definition, self.directory, remembered, self.problems)
+        if any(not problem.warning for problem in self.problems[before:]):
+            if self.shallow and isinstance(kind, ProviderType):  # its parameters are still listed
+                self._judge_child(judged, definition, desired, kind)
+            return
+        if desired.external_id:
+            return
+        cloud = view.cloud if self.checks_names else None
+        for fault in kind.check_in_place(view, name, desired.properties, cloud):
+            self.problems.append(
+                Problem(fault, definition.place) if isinstance(fault, str) else fault
+            )
         if kind.calls_back(desired.properties):
             self.callers.append(definition.place)
-        if isinstance(kind, NestingType) and not desired.external_id:
+        if isinstance(kind, NestingType):
             self._judge_child(judged, definition, desired, kind)
 
     def _check_right(self, view: StackView, definition: ResourceDefinition) -> None:
@@ -215,8 +228,9 @@ class Validation:
         if kind is None or name is None:
             return
         if not kind.has_attribute(name):
-            # Heat finds out about a nested stack's outputs only when they are read.
-            lenient = isinstance(kind, ProviderType)
+            # Heat finds out about the attributes of nested stacks only when they are read.
+            of_member = judged.view.stack.parent_id is not None
+            lenient = isinstance(kind, NestingType) or (self.shallow and of_member)
             problem = no_such_attribute(use.resource, name, kind)
             self.problems.append(replace(problem, place=use.place, warning=lenient))
         elif isinstance(kind, NestingType) and use.resource in judged.children:
@@ -227,6 +241,16 @@ class Validation:
                 )
         elif use.path and (why := kind.dead_end(name, use.path)):
             self.problems.append(Problem(why, use.place, warning=True))
+
+
+def _is_of_form(problem: Problem, definition: ResourceDefinition, kind: ResourceType) -> bool:
+    """Whether it is about the name of one of the resource's own properties, or its policy."""
+    if problem.via or problem.place.path.startswith(definition.place_of("update_policy").path):
+        return not problem.via
+    name = problem.place.path.removeprefix(f"{definition.place_of('properties').path}.")
+    declared = kind.properties.get(name)
+    given = definition.raw.get("properties") or definition.raw.get("Properties") or ()
+    return name in given and (declared is None or not declared.implemented)
 
 
 def _moved(problem: Problem, group: ResourceDefinition) -> Problem:

@@ -14,9 +14,9 @@ from stoker.model.context import Context
 from stoker.model.records import Json
 from stoker.model.schema import Integer, Number
 from stoker.model.steps import Child, Foresee, Inspect, Nest, Pause, Remember, Steps
-from stoker.model.types import NestingType
 from stoker.plan.groups import Rolling, next_batch
 from stoker.resources.groups.roster import Roster
+from stoker.resources.heat.nested import Nested
 
 BATCHES = {
     "max_batch_size": Integer("The most to change at once.", default=1, constraints=[Range(1)]),
@@ -33,7 +33,7 @@ def rolling_policy(given: Mapping[str, Any] | None) -> Rolling | None:
     return Rolling(given["max_batch_size"], given.get("min_in_service", 0), given["pause_time"])
 
 
-class Group(NestingType):
+class Group(Nested):
     revisits_newcomers = False  # so that all show UPDATE_COMPLETE after a rolling update
 
     def recipe(self, context: Context) -> Json | None:

@@ -12,7 +12,8 @@ from stoker.model.context import Context, StackFacts
 from stoker.model.records import Json
 from stoker.model.schema import Attribute, Integer, Map, Property, String, ValueType
 from stoker.model.steps import Child, Failure
-from stoker.model.types import NestingType, ResourceType
+from stoker.model.types import ResourceType
+from stoker.resources.heat.nested import Nested
 
 CHOSEN_ID = "OS::stack_id"
 MEMBER_PREFIX = "resource."
@@ -44,7 +45,7 @@ def read_output(child: StackFacts, name: str, path: Sequence[Any]) -> Any:
     return select(child.output(name), path)
 
 
-class ProviderType(NestingType):
+class ProviderType(Nested):
     """A template as a type: its parameters are the properties, and its outputs the attributes."""
 
     def __init__(
@@ -150,7 +151,7 @@ class ProviderType(NestingType):
 ANY_PROVIDER = ProviderType()
 
 
-class CloudFormationStack(NestingType):
+class CloudFormationStack(Nested):
     """A nested stack whose template is named by a property."""
 
     name = "AWS::CloudFormation::Stack"
