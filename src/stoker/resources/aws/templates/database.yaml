@@ -50,7 +50,7 @@ resources:
               content:
                 list_join: ["", ["[mysqld]\nport=", get_param: Port, "\n"]]
             # In a file of its own, so that no character of it means anything to the shell.
-            /root/database-password:
+            /var/lib/database-password:
               mode: "000400"
               content: {get_param: MasterUserPassword}
     properties:
@@ -68,7 +68,7 @@ resources:
             set_up() {
                 /opt/aws/bin/cfn-init -s %stack% -r DatabaseInstance || return
                 systemctl enable mariadb && systemctl start mariadb || return
-                password=$(sed "s/[\\\\']/\\\\&/g" /root/database-password)
+                password=$(sed "s/[\\\\']/\\\\&/g" /var/lib/database-password)
                 mysql <<SQL
             CREATE DATABASE \`%name%\`;
             GRANT ALL ON \`%name%\`.* TO '%user%'@'%' IDENTIFIED BY '$password';
