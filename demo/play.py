@@ -2,12 +2,12 @@
 
 import time
 
-from stage import eventually, open_stage
+from stage import Stage, eventually, open_stage
 
 WEB = "web -t examples/web/stack.yaml"
 
 
-def a_stacks_life(stage):
+def a_stacks_life(stage: Stage) -> None:
     stage.act("Create a stack, plan an update, apply it, and delete the stack")
     empty = stage.inventory()
     stage.stoker(f"up {WEB} --yes")
@@ -27,7 +27,7 @@ def a_stacks_life(stage):
     stage.check("nothing is left", stage.inventory() == empty)
 
 
-def scaling(stage):
+def scaling(stage: Stage) -> None:
     stage.act(
         "Report 1: a database cluster that scales",
         "Every scaling event replaced the old members' ports, and a second alarm, "
@@ -56,11 +56,11 @@ def scaling(stage):
     stage.stoker("down db --yes", quiet=True)
 
 
-def _members(stage):
+def _members(stage: Stage) -> int:
     return len(list(filter(None, stage.output("db", "addresses") or ())))
 
 
-def quota(stage):
+def quota(stage: Stage) -> None:
     stage.act(
         "Report 2: a quota error, then deletions by hand",
         "A group of 7 was updated to 11 against a quota of 10. The user deleted five servers, "
@@ -82,11 +82,11 @@ def quota(stage):
     stage.check("the five survivors are among them", survivors <= stage.objects("servers").keys())
 
 
-def _statuses(stage):
+def _statuses(stage: Stage) -> list[str]:
     return [server["status"] for server in stage.objects("servers").values()]
 
 
-def late_signals(stage):
+def late_signals(stage: Stage) -> None:
     up = "up app -t demo/growing.yaml --yes"
     stage.act(
         "Report 3: a deployment added by an update", "It could not be signalled: its guest got 400."
@@ -111,7 +111,7 @@ def late_signals(stage):
     stage.check("it stands beside the first", len(servers) == 2 and first < servers)
 
 
-def main():
+def main() -> None:
     started = time.monotonic()
     with open_stage() as stage:
         for act in (a_stacks_life, scaling, quota, late_signals):

@@ -7,9 +7,11 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from stoker.app.clouds import sandbox_login
 from stoker.app.state import find_holder
@@ -22,7 +24,7 @@ PATIENCE = 60  # seconds
 GIST = re.compile(r"\d+ to |\w+ed \w+ in |\w+ is \w+_FAILED")
 
 
-def eventually(probe, what):
+def eventually(probe: Callable[[], Any], what: str) -> Any:
     deadline = time.monotonic() + PATIENCE
     while not (found := probe()):
         if time.monotonic() > deadline:
@@ -32,7 +34,7 @@ def eventually(probe, what):
 
 
 @contextmanager
-def open_stage():
+def open_stage() -> Iterator["Stage"]:
     """It ignores the user's own clouds and settings."""
     with TemporaryDirectory(prefix="stoker-demo-") as state:
         for name in [name for name in os.environ if name.startswith(("OS_", "STOKER_"))]:
@@ -49,23 +51,23 @@ def open_stage():
 
 
 class Stage:
-    def __init__(self, state, url):
+    def __init__(self, state: Path, url: str) -> None:
         self.terminal = Terminal()
         self._cloud = sandbox_login(state)
         self._api = f"{url}/v1/{self._cloud.get_project_id()}"
         self._controls = self._cloud.auth.auth_url.replace("/identity/v3", "/sandbox")
 
-    def act(self, title, report=""):
+    def act(self, title: str, report: str = "") -> None:
         self.terminal.say()
         self.terminal.say((f"== {title}", "bold cyan"))
         self.terminal.paragraph(report, "italic")
 
-    def check(self, claim, holds):
+    def check(self, claim: str, holds: object) -> None:
         if not holds:
             sys.exit(f"FAILED: {claim}")
         self.terminal.say(("  ok  ", "bold green"), claim, hang=6)
 
-    def stoker(self, arguments, *, quiet=False, expect=0):
+    def stoker(self, arguments: str, *, quiet: bool = False, expect: int = 0) -> str:
         """When `quiet`, only the plan's summary and the outcome are shown."""
         self.terminal.say((f"$ stoker {arguments}", "bold"), hang=4)
         said = io.StringIO()
@@ -80,17 +82,17 @@ class Stage:
             self.terminal.say((line, "dim"), indent=2)
         return said.getvalue()
 
-    def control(self, method, path, /, **body):
+    def control(self, method: str, path: str, /, **body: Any) -> Any:
         return self._cloud.request(f"{self._controls}/{path}", method, json=body or None)
 
-    def objects(self, kind):
+    def objects(self, kind: str) -> dict[str, Any]:
         return {item["id"]: item for item in self.control("GET", f"objects/{kind}").json()}
 
-    def inventory(self):
+    def inventory(self) -> dict[str, set[str]]:
         kinds = ("servers", "ports", "networks", "subnets", "routers", "floatingips")
         return {kind: set(self.objects(kind)) for kind in kinds}
 
-    def wiring(self):
+    def wiring(self) -> dict[str, list[str]]:
         """The ports of each server."""
         ports = self.objects("ports").values()
         return {
@@ -98,26 +100,26 @@ class Stage:
             for server in self.objects("servers")
         }
 
-    def written(self):
+    def written(self) -> set[str]:
         """The ids of all that was written since this was last asked."""
         writes = self.control("GET", "writes").json()
         self.control("DELETE", "calls")
         return {each for write in writes for each in write["ids"]}
 
-    def delete_by_hand(self, server):
+    def delete_by_hand(self, server: str) -> None:
         self._cloud.delete(f"/servers/{server}", endpoint_filter={"service_type": "compute"})
 
-    def alarm(self, url):
+    def alarm(self, url: str) -> None:
         self._cloud.post(url, authenticated=False)
 
-    def stack(self, name):
+    def stack(self, name: str) -> Any:
         return self._cloud.get(f"{self._api}/stacks/{name}").json()["stack"]
 
-    def output(self, name, key):
+    def output(self, name: str, key: str) -> Any:
         return next(
             it["output_value"] for it in self.stack(name)["outputs"] if it["output_key"] == key
         )
 
-    def events(self, name):
+    def events(self, name: str) -> Any:
         url = f"{self._api}/progress/{self.stack(name)['id']}"
         return self._cloud.get(url).json()["events"]

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from stoker.cli.catalogue import describe
+from stoker.model.types import ResourceType
 from stoker.resources.registry import all_types
 
 FOLDER = Path(__file__).parent.parent / "docs" / "types"
@@ -15,7 +16,7 @@ GENERATED = "<!-- `make docs` writes this page from the schemas. -->"
 SECTIONS = {"properties": "Property", "update_policy": "Update policy", "attributes": "Attribute"}
 
 
-def verification(kind) -> str:
+def verification(kind: ResourceType) -> str:
     lines = (line.partition("#")[0].strip() for line in VERIFIED.read_text().splitlines())
     if any(fnmatchcase(kind.same_as or kind.name, pattern) for pattern in lines):
         return "yes"
@@ -33,7 +34,7 @@ def table(heading: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows))
 
 
-def entry(kind) -> str:
+def entry(kind: ResourceType) -> str:
     described = describe(kind)
     tested = {"yes": ["Run against real OpenStack."], "no": ["Not run against the real service."]}
     notes = " ".join([*described["notes"], *tested.get(verification(kind), [])])
