@@ -159,7 +159,7 @@ def test_each_restore_rebuilds_and_the_next_update_does_not(world):
             stack.wait("RESTORE_COMPLETE")
         assert sorted(url.rpartition("/")[2] for _, url in writes) == ["action", "restore"]
     with world.recording() as writes:
-        stack.update(template)
+        stack.update(template, converge=True)
     assert writes == []
 
 
@@ -170,3 +170,32 @@ def test_a_snapshot_that_a_delete_cuts_short_leaves_no_backup(world):
     eventually(lambda: snapshots.listed(world.service, stack.record)[0].made)
     stack.delete()
     eventually(lambda: world.sandbox.objects("backups") == [], "Cinder deletes the backup", 10)
+
+
+def test_a_successor_that_fails_does_not_take_a_handed_volume_with_it(world):
+    def template(text):
+        mapping = {"volume_id": ref("disk"), "boot_index": -1, "delete_on_termination": True}
+        node = server(user_data=text, block_device_mapping_v2=[mapping])
+        return hot({"disk": resource("OS::Cinder::Volume", size=1), "node": node})
+
+    stack = world.create(template("one"))
+    old = stack.id_of("node")
+    world.sandbox.fail_builds()
+    stack.update(template("two"), expect="UPDATE_FAILED")
+    (disk,) = world.sandbox.objects("volumes")
+    assert [each["server_id"] for each in disk["attachments"]] == [old]
+    (node,) = stack.update(template("two")) and world.sandbox.objects("servers")
+    assert node["os-extended-volumes:volumes_attached"] == [
+        {"id": disk["id"], "delete_on_termination": True}
+    ]
+
+
+def test_going_back_from_a_rebuild_that_was_refused_does_not_rebuild(world):
+    def template(text):
+        return hot({"node": server(user_data=text, user_data_update_policy="REBUILD")})
+
+    stack = world.create(template("one"))
+    world.sandbox.inject(Fault("POST", "/action$", status=400))
+    with world.recording() as writes:
+        stack.update(template("two"), disable_rollback=False, expect="ROLLBACK_COMPLETE")
+    assert len(writes) == 1

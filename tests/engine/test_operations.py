@@ -6,7 +6,7 @@ import pytest
 from support.templates import autoscaling, dummy, hot, port, ref, resource, server
 from support.world import eventually
 
-from stoker.model.records import Action
+from stoker.model.records import Action, Config
 from stoker.service import changes, signals, snapshots
 from stoker.service.errors import Refusal
 
@@ -130,3 +130,31 @@ def test_the_database_holds_no_secret_in_the_clear(world):
     assert stack.name.encode() in stored
     for secret in ("open-sesame", stack.attribute("made", "value")):
         assert secret.encode() not in stored
+
+
+def adoption(template, **ids):
+    resources = {name: {"resource_id": found} for name, found in ids.items()}
+    return {"template": template, "resources": resources}
+
+
+def test_a_rollback_after_a_failed_adoption_keeps_what_was_adopted(world):
+    network = world.cloud.look_up("neutron.network", "private")
+    nic = world.cloud.api("network").post("/ports", {"port": {"network_id": network}})["port"]["id"]
+    template = hot({"nic": port(), "later": port() | {"depends_on": "nic"}})
+    stack = world.create(None, adopt=adoption(template, nic=nic), expect="ADOPT_FAILED")
+    doomed = hot({"nic": port(), "doom": dummy(fail=True)})
+    stack.update(doomed, disable_rollback=False, expect="ROLLBACK_COMPLETE")
+    assert stack.id_of("nic") == nic
+
+
+def test_an_adopted_config_is_stored_unless_its_id_is_another_projects(world):
+    template = hot({"script": resource("OS::Heat::SoftwareConfig", config="true")})
+    stack = world.create(
+        None, adopt=adoption(template, script="from-heat"), expect="ADOPT_COMPLETE"
+    )
+    assert stack.view.tree.config("from-heat").config == "true"
+
+    with world.service.store.write() as transaction:
+        transaction.put(Config(id="theirs", project_id="another", created_at=0))
+    stack = world.create(None, adopt=adoption(template, script="theirs"), expect="ADOPT_FAILED")
+    assert "already in use" in stack.reason

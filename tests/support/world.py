@@ -81,6 +81,7 @@ class World:
 
     def start(self, **tuning):
         tuning = {"patience": BRISK if self.sandbox else Patience()} | tuning
+        tuning.setdefault("region", self.cloud.region)
         running = running_service(
             self.state_dir, self.tenancy, public_url=self.public_url, **tuning
         )

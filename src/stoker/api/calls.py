@@ -111,6 +111,11 @@ class UserCall(Call):
         if not self.policy.allows(self.caller, rule):
             raise Refusal(f"You are not authorized to use {rule}.", "Forbidden")
 
+    @property
+    def may_see_secrets(self) -> bool:
+        """An export holds them all, so its rule decides."""
+        return self.policy.allows(self.caller, "stacks:export")
+
     def stack(self, *, or_deleted: bool = False) -> Stack:
         """The one that the path names."""
         name = self.path["stack_name"]

@@ -9,6 +9,7 @@ from stoker.api.routing import RESOURCE, STACK, Routes
 from stoker.api.shapes import show_resource
 from stoker.api.wire import bad_request, link
 from stoker.engine.view import StackView
+from stoker.hot.values import MASK
 from stoker.model.records import Json
 from stoker.service import guests, reading, signals, sources
 from stoker.service.reading import Entry
@@ -27,7 +28,7 @@ def index(call: UserCall) -> Json:
     view = call.service.view(call.stack(or_deleted=True))
     return {
         "resources": [
-            _summary(call, entry) | (_details(view, entry) if detailed else {})
+            _summary(call, entry) | (_details(call, view, entry) if detailed else {})
             for entry in _filtered(list(reading.resources(view, depth)), query)
         ]
     }
@@ -37,7 +38,7 @@ def index(call: UserCall) -> Json:
 def show(call: UserCall) -> Json:
     view = call.service.view(call.stack())
     entry = reading.resource(view, call.path["resource_name"])
-    details = _details(view, entry, call.query.values("with_attr"))
+    details = _details(call, view, entry, call.query.values("with_attr"))
     return {"resource": _summary(call, entry) | details}
 
 
@@ -108,9 +109,10 @@ def _summary(call: Call, entry: Entry) -> Json:
     return shown
 
 
-def _details(view: StackView, entry: Entry, also: Sequence[str] = ()) -> Json:
+def _details(call: UserCall, view: StackView, entry: Entry, also: Sequence[str] = ()) -> Json:
     view, name = view.of(entry.stack.id), entry.resource.name
-    return {
-        "description": sources.description(view, name),
-        "attributes": sources.shown_attributes(view, name, also),
-    }
+    shown = sources.shown_attributes(view, name, also)
+    if not call.may_see_secrets and (context := view.context_of(name)):
+        declared = context.kind.attributes
+        shown |= {key: MASK for key in shown if key in declared and declared[key].secret}
+    return {"description": sources.description(view, name), "attributes": shown}

@@ -22,17 +22,19 @@ class SnapshotBody(BaseModel):
 @routes.on("POST", SNAPSHOTS, "stacks:snapshot")
 def take(call: UserCall) -> Json:
     stack = call.stack()
-    return _show(snapshots.take(call.service, call.caller, stack, call.body(SnapshotBody).name))
+    return _show(
+        call, snapshots.take(call.service, call.caller, stack, call.body(SnapshotBody).name)
+    )
 
 
 @routes.on("GET", SNAPSHOTS, "stacks:list_snapshots")
 def index(call: UserCall) -> Json:
-    return {"snapshots": list(map(_show, snapshots.listed(call.service, call.stack())))}
+    return {"snapshots": [_show(call, it) for it in snapshots.listed(call.service, call.stack())]}
 
 
 @routes.on("GET", SNAPSHOT, "stacks:show_snapshot")
 def show(call: UserCall) -> Json:
-    return {"snapshot": _show(_named(call)[1])}
+    return {"snapshot": _show(call, _named(call)[1])}
 
 
 @routes.on("DELETE", SNAPSHOT, "stacks:delete_snapshot")
@@ -52,13 +54,13 @@ def _named(call: UserCall) -> tuple[Stack, Snapshot]:
     return stack, snapshots.find(call.service, stack, call.path["snapshot_id"])
 
 
-def _show(snapshot: Snapshot) -> Json:
+def _show(call: UserCall, snapshot: Snapshot) -> Json:
     return {
         "id": snapshot.id,
         "name": snapshot.name,
         "action": "CREATE",
         "status": snapshot.status,
         "status_reason": snapshot.reason or None,
-        "data": snapshot.data or None,
+        "data": (snapshot.data or None) if call.may_see_secrets else None,
         "creation_time": moment(snapshot.created_at),
     }

@@ -94,6 +94,10 @@ class ObjectContext:
         return self.home.tree
 
     @property
+    def region(self) -> str | None:
+        return self.home.runtime.region
+
+    @property
     def public_url(self) -> str:
         return self.home.runtime.public_url
 

@@ -20,7 +20,7 @@ def apply(work: Workspace, context: ObjectContext, effect: Effect) -> None:
                 work.roused.add(item.id)
                 work.ring(item.id)
         case Keep(record):
-            tree.put(record)
+            tree.keep(record)
         case Discard(record):
             tree.remove(record)
         case Note(text):

@@ -152,6 +152,7 @@ class Handover:
         self._work.cloud_writes += 1
         driver = self._lifecycle.driver(context)
         await driver.run(lambda: context.kind.release(context, holding) or nothing())
+        await driver.look()
 
     async def _dismiss_guests(self, holder: Object) -> None:
         """What must say goodbye through a server that is being replaced does so while it can."""

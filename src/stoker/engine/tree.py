@@ -17,6 +17,7 @@ from stoker.model.records import (
     Snapshot,
     Stack,
 )
+from stoker.model.steps import Failure
 from stoker.store.database import Store
 
 R = TypeVar("R")
@@ -162,6 +163,13 @@ class Tree:
         if self._journal:
             self._journal.put(record)
         return record
+
+    def keep(self, record: Config | Deployment) -> None:
+        """An adopted resource brings its own id, which must not be another project's."""
+        held = self._latest(type(record), record.id)
+        if held and held.project_id != record.project_id:
+            raise Failure(f"The id {record.id} is already in use")
+        self.put(record)
 
     def learn(self, record: Any) -> None:
         """Take in a record that is already stored."""

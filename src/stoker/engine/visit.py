@@ -120,7 +120,7 @@ class Visit:
         if item.role is Role.PENDING and not item.external:
             if item.physical_id is None:
                 await lifecycle.create(context)
-            if self._action is not Action.ADOPT or nests:
+            if self._action is not Action.ADOPT or nests or kind.settles_when_adopted:
                 await lifecycle.settle(context)
         resumed = change.target is not None
         mirrors = change.verdict is Verdict.UPDATE and kind.mirrors_metadata(desired.properties)

@@ -175,6 +175,10 @@ class Context(Protocol):
     def library(self) -> Library: ...
 
     @property
+    def region(self) -> str | None:
+        """Known without the cloud, whose credential may have lapsed."""
+
+    @property
     def public_url(self) -> str:
         """Where guests and alarms reach Stoker."""
 

@@ -121,7 +121,7 @@ def login(context: Context, ticket: str = "") -> Json:
         "user_id": credential.key,
         "password": credential.password,
         "project_id": context.stack.project_id,
-        "region_name": context.cloud.region,
+        "region_name": context.region,
     }
 
 

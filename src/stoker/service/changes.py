@@ -23,8 +23,10 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
         refuse_taken_name(reader.stack_named(caller.project_id, name))
     draft.check(service, caller)
     credential = service.tenancy.credential(caller, None)
+    # With no revision to go back to, a later rollback would delete all that was adopted.
+    good = draft.revision.id if draft.stack.action is Action.ADOPT else None
     stack = draft.stack = replace(
-        draft.stack, cloud=service.tenancy.cloud_id, credential=credential
+        draft.stack, cloud=service.tenancy.cloud_id, credential=credential, good_revision_id=good
     )
     try:
         with service.store.write() as transaction:
@@ -46,7 +48,6 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
 
 def update(service: Service, caller: Caller, stack: Stack, request: StackRequest) -> Draft:
     refuse_update(stack)
-    refuse_borrowed_rights(service, caller, stack)
     draft = draft_update(service, caller, stack, request)
     draft.check(service, caller)
 
@@ -93,16 +94,25 @@ def act(service: Service, caller: Caller, stack: Stack, action: Action) -> None:
             raise Refusal(f"{action} of a stack that is {latest.state} is not supported.")
         return start(latest, action)
 
-    commit(service, caller, stack, begin)
+    commit(service, caller, stack, begin, only_looks=action is Action.CHECK)
 
 
 def commit(
-    service: Service, caller: Caller, stack: Stack, change: Callable[[Stack], Stack], *more: object
+    service: Service,
+    caller: Caller,
+    stack: Stack,
+    change: Callable[[Stack], Stack],
+    *more: object,
+    only_looks: bool = False,
 ) -> Stack:
     """Change the latest version of a stack, in one transaction, and wake its loop."""
     if stack.cloud != service.tenancy.cloud_id:
         raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
-    renew = stack.parent_id is None and stack.deleted_at is None
+    if not only_looks:
+        refuse_borrowed_rights(service, caller, stack)
+    # One who may only look must not put a weaker trust in the place of a working one.
+    may_write = not only_looks or not caller.roles.isdisjoint(("member", "_member_", "admin"))
+    renew = may_write and stack.parent_id is None and stack.deleted_at is None
     fresh = unused = service.tenancy.credential(caller, stack) if renew else {}
     try:
         with service.store.write() as transaction:

@@ -22,9 +22,9 @@ def renewal(reader: Reader, stack: Stack, fresh: Json) -> tuple[Json, Json]:
 
 
 def refuse_borrowed_rights(service: Service, caller: Caller, stack: Stack) -> None:
-    """A nested stack has no credential of its own, so updating it would use its root's roles."""
+    """A nested stack has no credential of its own, so changing it would use its root's roles."""
     if stack.parent_id is not None and not caller.is_admin:
         root = service.stack(caller, stack.root_id)
         if not caller.roles.issuperset(root.credential.get("roles", ())):
-            message = f"{root.name} acts with roles that you lack. Update that stack instead."
+            message = f"{root.name} acts with roles that you lack. Change that stack instead."
             raise Refusal(message, "Forbidden")

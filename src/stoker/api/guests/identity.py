@@ -44,7 +44,7 @@ def log_in(call: Call) -> Response:
 
 def _token(call: Call, guest: guests.Guest) -> Json:
     base, project_id, now = call.service.runtime.public_url, guest.stack.project_id, time.time()
-    region = call.service.view(guest.stack).cloud.region
+    region = call.service.runtime.region
     urls = {"orchestration": f"{base}/v1/{project_id}", "identity": base + IDENTITY_PATH}
 
     def named(name: str) -> Json:

@@ -136,11 +136,15 @@ class Volume(VolumeBase):
             yield from self._retype(context)
         restore = "backup_id" in changed and "backup_id" in wanted
         restore = restore and context.data.get("restored") != _restoration(context)
+        # Going back from a restore that never began must not put an older backup over live data.
+        moved = wanted.get("backup_id") != context.object.properties.get("backup_id")
+        restore = restore and (moved or bool(context.data.get("overwritten")))
         flip = "read_only" in changed and _is_read_only(context.seen) != _wants_read_only(context)
         if restore or flip:
             yield from self._while_detached(context, restore=restore)
         yield from self._reattach(context)
         self._relabel(context, self.properties if restore else changed)
+        yield Remember({"overwritten": False})
 
     def restored(self, properties: Json, data: Json) -> Json:
         return properties | {"backup_id": data["backup_id"]}
@@ -203,6 +207,7 @@ class Volume(VolumeBase):
     def _restore(self, context: Context) -> Steps:
         url = f"/backups/{segment(context.properties['backup_id'])}/restore"
         self.api(context).post(url, {"restore": {"volume_id": context.id}})
+        yield Remember({"overwritten": True})
         yield from self.until_ready(context, just_written=True)
         if context.seen["status"] != "available":
             raise self.failure(

@@ -45,6 +45,7 @@ class SoftwareConfig(ResourceType):
     """A script or other text for a guest to run, through a deployment or as user data."""
 
     name = "OS::Heat::SoftwareConfig"
+    settles_when_adopted = True
     properties: Schema = {"group": GROUP, "config": String("What the guest runs."), **INTERFACE}
     attributes = {"config": Attribute("string", "The config's content.", read=_stored_content)}
 

@@ -32,6 +32,7 @@ from stoker.resources.nova.volumes import attach_volume, detach_volume, read_vol
 
 POLICIES = {name: f"{name}_update_policy" for name in ("flavor", "image", "user_data")}
 VOLUMES = "os-extended-volumes:volumes_attached"
+LATE_TERMINATION = "2.85"  # from here on, delete_on_termination can be changed
 BLANK: tuple[Any, ...] = ("", [], {})
 WIRE_NAMES = {
     "key_name": "key_name",
@@ -109,7 +110,10 @@ class Server(GuestHost):
         pairs = {
             "name": (seen.get("name"), changes.server_name(recorded, wanted)),
             "flavor": (changes.flavor_of(seen), wanted.get("flavor")),
-            "image": (changes.image_of(seen), wanted.get("image")),
+            "image": (
+                changes.image_of(seen),
+                recorded.data.get("restored_image") or wanted.get("image"),
+            ),
             "metadata": (seen.get("metadata"), wanted.get("metadata")),
             "tags": (sorted(seen.get("tags", ())), sorted(set(wanted.get("tags", ())))),
         }
@@ -152,11 +156,18 @@ class Server(GuestHost):
             server["user_data"] = user_data
         if server["networks"] == "auto" and wanted["security_groups"]:
             server["security_groups"] = [{"name": group} for group in wanted["security_groups"]]
+        if nova(context).supports(LATE_TERMINATION):
+            # Nova would delete a given volume, data and all, if this server failed to build.
+            given = disks.given_volumes(wanted)
+            for disk in server.get(disks.NEW, ()):
+                disk |= {"delete_on_termination": False} if disk.get("uuid") in given else {}
         body = {"server": server}
         if "scheduler_hints" in wanted:
             body["os:scheduler_hints"] = wanted["scheduler_hints"]
         server_id = nova(context).post("/servers", body)["server"]["id"]
         data = {"user_data_digest": changes.user_data_digest(wanted), "picked_ports": None}
+        if context.operation.snapshot_id:
+            data["restored_image"] = wanted.get("image")
         return Created(server_id, {"id": server_id, "status": "BUILD"}, data)
 
     def settle(self, context: Context) -> Steps:
@@ -167,6 +178,10 @@ class Server(GuestHost):
         volumes = filter(None, (read_volume(context.cloud, volume) for volume in given))
         if shared := [volume["id"] for volume in volumes if volume.get("multiattach")]:
             yield Remember({"shared_volumes": shared})
+        for volume in context.seen.get(VOLUMES, ()):
+            doomed = given.get(volume["id"], {}).get("delete_on_termination")
+            if doomed and not volume.get("delete_on_termination"):
+                _set_termination(context, volume["id"], delete=True)
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:
         yield from self.prepare_guest(context)
@@ -279,10 +294,14 @@ def _spare_handed_volumes(context: Context) -> None:
     for volume in context.seen.get(VOLUMES, ()):
         handed = f"volume/{volume['id']}" in context.object.released
         if handed and volume.get("delete_on_termination"):
-            url = server_url(context.id, "os-volume_attachments", volume["id"])
-            spared = {"volumeId": volume["id"], "delete_on_termination": False}
-            with patiently():
-                nova(context).put(url, {"volumeAttachment": spared})
+            _set_termination(context, volume["id"], delete=False)
+
+
+def _set_termination(context: Context, volume: str, *, delete: bool) -> None:
+    url = server_url(context.id, "os-volume_attachments", volume)
+    attachment = {"volumeId": volume, "delete_on_termination": delete}
+    with patiently():
+        nova(context).put(url, {"volumeAttachment": attachment})
 
 
 def _deletion_outcome(seen: Json) -> str | None:

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Collection
 
+from stoker.cloud.errors import Refused
 from stoker.model.context import Context
 from stoker.model.records import Json, Object
 from stoker.model.steps import Failure, Remember, Steps, Wait
@@ -98,11 +99,17 @@ def rebuild(context: Context, changed: Collection[str]) -> Steps:
         arguments["preserve_ephemeral"] = True
     if "admin_pass" in wanted:
         arguments["adminPass"] = wanted["admin_pass"]
+    digest_before = context.data.get("user_data_digest")
     if new_user_data:
         arguments["user_data"] = encoded_user_data(context)
         yield Remember({"user_data_digest": None})
-    act(context, "rebuild", arguments)
-    yield Remember({"rebuilt_by": cause})
+    try:
+        act(context, "rebuild", arguments)
+    except Refused:  # the disk is untouched, so going back must not rebuild it
+        yield Remember({"user_data_digest": digest_before})
+        raise
+    restored = image if context.operation.snapshot_id else None
+    yield Remember({"rebuilt_by": cause, "restored_image": restored})
     if new_user_data:
         yield Remember({"user_data_digest": digest})
     yield Wait("the server to be rebuilt", is_idle)
