@@ -108,7 +108,7 @@ class Connection:
             str(self.settings.get_auth_args().get("auth_url")),
             *self.access.service_catalog.get_urls(service_type="identity"),
         ]
-        is_own = _keystone(auth_url) in map(_keystone, own)
+        is_own = _keystone(auth_url) in (_keystone(str(url)) for url in own)
         if not is_own and not self.is_listed(f"{auth_url.rstrip('/')}/"):
             raise Refused("The credential's auth_url is not one that the operator has listed")
 
