@@ -222,6 +222,9 @@ class Visit:
         operation = self._tree.stack(self._tree.root_id).operation
         if item.role is not Role.RETIRED or item.owner_id or operation.roll_back:
             return False
+        kind = self._view.kind(item)
+        if kind.keeps_data or isinstance(kind, NestingType):  # going back may still need its data
+            return False
         return not any(item.id in other.depends_on for other in self._view.objects)
 
     def _rivals(self, place: tuple[str | None, str], chosen: Object | None) -> list[Object]:

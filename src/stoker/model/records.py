@@ -65,7 +65,7 @@ class Operation:
     action: Action
     cause: str  # shared by all that one request sets off in a tree
     deadline: float
-    direct: bool = True  # asked of this stack itself, and not driven by its parent
+    direct: bool = True  # no parent drives it, so after a restart it is resumed by itself
     open: bool = True  # work remains, which can outlast a FAILED status
     roll_back: bool = False  # if it fails
     cancelled: bool = False
