@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from stoker.app.healer import healing
 from stoker.app.isolation import IsolatedRunner
 from stoker.engine.dispatch import Dispatcher
 from stoker.engine.runtime import Runtime
@@ -35,7 +36,7 @@ def running_service(
         dispatcher = Dispatcher(runtime)
         dispatcher.start(tenancy.cloud_id)
         cleanup.callback(dispatcher.stop)
-        yield Service(
+        service = Service(
             runtime=runtime,
             tenancy=tenancy,
             wake=dispatcher.wake,
@@ -43,3 +44,5 @@ def running_service(
             stacks_per_project=stacks_per_project,
             unreachable=unreachable,
         )
+        cleanup.enter_context(healing(service))
+        yield service

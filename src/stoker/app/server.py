@@ -6,23 +6,21 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import environ, getpid
 
-from starlette.applications import Starlette
-
-from stoker.api.app import ApiOptions, create_app
 from stoker.app.assembly import running_service
 from stoker.app.clouds import SANDBOX, describe, real_cloud
 from stoker.app.environment import global_environment
 from stoker.app.errors import BadSettings, CannotStart
 from stoker.app.fetching import Fetcher
+from stoker.app.limits import limits_of
 from stoker.app.listening import address_of, open_socket, serving
 from stoker.app.settings import LOOPBACK, Address, Settings, is_loopback
 from stoker.app.state import Holder, locked
+from stoker.app.web import application
 from stoker.cloud.connection import Connection, load_settings
 from stoker.cloud.errors import CloudError
 from stoker.cloud.tenancy import SingleProject
 from stoker.cloud.trusts import ManyProjects
 from stoker.sandbox.server import Sandbox
-from stoker.service.core import Service
 from stoker.store.cipher import WrongKey
 
 WILDCARDS = ("0.0.0.0", "::")
@@ -60,13 +58,14 @@ def running_server(settings: Settings, *, lasting: bool) -> Iterator[Server]:
             unreachable=unreachable,
             region=connection.region,
             environment=environment,
+            limits=limits_of(settings),
             fetch=Fetcher(settings.fetch_from, held),
         )
         try:
             service = cleanup.enter_context(running)
         except WrongKey as error:
             raise CannotStart(f"Cannot open {settings.state_dir}: {error}.") from error
-        app = _application(service, settings)
+        app = application(service, settings, sandbox)
 
         if sockets:
             cleanup.enter_context(serving(app, sockets, settings, tls=bool(settings.tls_cert)))
@@ -115,19 +114,6 @@ def _started(sandbox: Sandbox) -> Iterator[Sandbox]:
         raise CannotStart(f"The sandbox cannot start: {error}") from error
     with sandbox:
         yield sandbox
-
-
-def _application(service: Service, settings: Settings) -> Starlette:
-    options = ApiOptions(
-        policy_file=settings.policy_file,
-        trusted_proxies=settings.trusted_proxies,
-        max_request_bytes=settings.max_request_bytes,
-        hidden_tags=settings.hidden_tags,
-    )
-    try:
-        return create_app(service, options)
-    except ValueError as error:
-        raise BadSettings(str(error)) from error
 
 
 def _log_in(settings: Settings, sandbox: Sandbox | None) -> tuple[Connection, str]:

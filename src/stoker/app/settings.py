@@ -25,7 +25,7 @@ from stoker.hot.problems import did_you_mean
 
 LOOPBACK = "127.0.0.1"
 HEAT_PORT = 8004
-_PATHS = ("state_dir", "tls_cert", "tls_key", "policy_file", "environment_dir")
+_PATHS = ("state_dir", "key_file", "tls_cert", "tls_key", "policy_file", "environment_dir")
 
 
 class Address(NamedTuple):
@@ -92,6 +92,8 @@ class Settings(BaseSettings):
     multi_tenant: bool = False
     sandbox_guests: Literal["on", "off"] = "on"
     state_dir: Path = Field(default_factory=lambda: user_data_path("stoker"))
+    database: str | None = Field(default=None, repr=False)  # PostgreSQL, in place of SQLite
+    key_file: FilePath | None = None
     url: Url | None = None
     public_url: Url | None = None
     bind: Annotated[tuple[Bind, ...], NoDecode, COMMA_SEPARATED] = ()
@@ -111,6 +113,8 @@ class Settings(BaseSettings):
             raise ValueError("Choose one cloud: --sandbox or --os-cloud")
         if self.multi_tenant and self.uses_sandbox:
             raise ValueError("--multi-tenant needs a service user on a real cloud: give --os-cloud")
+        if self.database and not self.key_file:
+            raise ValueError("--database needs --key-file, with the key that all its nodes share")
         if self.tls_key and not self.tls_cert:
             raise ValueError("--tls-key needs --tls-cert")
         return self

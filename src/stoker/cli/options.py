@@ -36,6 +36,10 @@ STATE = {
     "state_dir": _setting(Path, "--state-dir", "DIR", "Default: the user's data directory."),
     "config": _setting(Path, "--config", "FILE", "Settings in TOML."),
 }
+DATABASE = {
+    "database": _setting(str, "--database", "URL", "PostgreSQL, for any number of nodes."),
+    "key_file": _setting(Path, "--key-file", "FILE", "The encryption key that they share."),
+}
 GUESTS = {
     "sandbox_guests": _setting(str, "--sandbox-guests", "on|off", "Simulate guests. Default: on."),
 }
@@ -53,6 +57,7 @@ JSON = {"as_json": Annotated[bool | None, typer.Option("--json", help="Print the
 CLIENT = {**JSON, "url": _setting(str, "--url", "URL", "A running Stoker to use."), **CLOUD}
 SERVER = {
     **CLOUD,
+    **DATABASE,
     "multi_tenant": _setting(bool, "--multi-tenant", None, "Serve all projects, through trusts."),
     **CALLBACKS,
     "tls_cert": _setting(Path, "--tls-cert", "FILE", "Serve HTTPS with this PEM chain."),

@@ -53,6 +53,9 @@ class Revision:
     facade: Json = field(default_factory=dict, repr=False)  # what resource_facade gives
     # By resource name: the objects to take over (adopt), or the snapshots to restore from.
     origins: Json = field(default_factory=dict, repr=False)
+    # Resources that keep their objects under another name: old path to new, parted by "/".
+    moves: dict[str, str] = field(default_factory=dict)
+    restores: str | None = None  # the revision that it goes back to
     author: str = ""
     created_at: float = 0
 
@@ -71,6 +74,7 @@ class Operation:
     cancelled: bool = False
     undoes: str | None = None  # the cause that this rolls back
     converge: bool = False  # also revert what was changed by hand
+    repair: bool = False  # it mends the present revision, and is no update by a user
     abandon: bool = False  # a delete that leaves the cloud alone
     only: tuple[str, ...] | None = None  # the resources to visit, if not all
     snapshot_id: str | None = None  # that it takes, or restores
@@ -173,6 +177,8 @@ class Object:
     failed: bool = False  # its last step failed
     condemned: bool = False  # must be replaced, and is never brought back
     restless: bool = False  # a signal gave it work, such as a new size
+    waits_for: str = ""  # completes "waiting for ...", while a step of it waits
+    waiting_since: float | None = None
     secret: str = field(default="", repr=False)  # signs its guests' credentials
     created_at: float = 0
 
@@ -214,6 +220,8 @@ class SignalKind(StrEnum):
     CLEAR_HOOK = "clear_hook"  # body: {"hook"}
     MARK = "mark"  # body: {"unhealthy", "reason"}
     CANCEL = "cancel"  # body: {"operation", "roll_back"}
+    SCALE = "scale"  # body: {"size", "remove"}
+    HEAL = "heal"  # for a group, to replace its dead members
     RECHECK = "recheck"  # a record that the object waits on was changed from outside
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from stoker.hot.problems import Problem
 from stoker.hot.scope import select
 from stoker.model.context import Cloud, Context, StackFacts
+from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object, Signal
 from stoker.model.schema import Attribute, Schema
 from stoker.model.steps import Child, Failure, Nest, Receipt, Steps, nothing
@@ -124,6 +125,20 @@ class ResourceType:
     def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
         """Properties whose change in place would need no write to the cloud."""
         return ()
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        """What this change in place does to a running system."""
+        return ()
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        """What its replacement does to a running system or, with nothing wanted, its deletion."""
+        return (Disruption.DATA_LOSS,) if self.keeps_data else ()
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        """The quota that one such object takes, without its parts. It may read the cloud."""
+        return {}
 
     def always_replaced(self, properties: Json) -> bool:
         """Whether each of the user's updates replaces it."""

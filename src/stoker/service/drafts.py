@@ -36,7 +36,9 @@ class StackRequest:
     disable_rollback: bool | None = None
     # For a create:
     adopt: Json | None = field(default=None, repr=False)  # an exported stack
+    stack_id: str | None = None  # to keep the id that it had elsewhere
     # For an update:
+    moves: Mapping[str, str] = field(default_factory=dict)  # as a revision has them
     patch: bool = False  # it adds to the present revision
     clear_parameters: Sequence[str] = ()
     converge: bool = False
@@ -93,7 +95,7 @@ def draft_create(service: Service, caller: Caller, name: str, request: StackRequ
     action, origins = Action.CREATE, {}
     if request.adopt is not None:
         action, origins, request = Action.ADOPT, *_adoption(request, request.adopt)
-    stack_id, now = new_id(), time.time()
+    stack_id, now = request.stack_id or new_id(), time.time()
     revision, template, problems = _revise(service, caller, stack_id, request, None)
     stack = Stack(
         id=stack_id,

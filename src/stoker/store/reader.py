@@ -18,6 +18,7 @@ from stoker.model.records import (
     Snapshot,
     Stack,
 )
+from stoker.model.watch import Watch
 from stoker.store import tables
 from stoker.store.cipher import Cipher
 from stoker.store.queries import EventQuery, Page, StackQuery, paged
@@ -137,6 +138,15 @@ class Reader:
             (self._open(Deployment, deployment), self._open(Config, config))
             for deployment, config in self._connection.execute(query)
         ]
+
+    def due_watches(self, now: float, limit: int) -> list[Watch]:
+        table = tables.watches
+        query = select(table.c.sealed).where(table.c.due_at <= now).order_by(table.c.due_at)
+        return self._fetch(Watch, query.limit(limit))
+
+    def signals(self, root_id: str, page: Page) -> list[Signal]:
+        query = select(signals.c.sealed).where(signals.c.root_id == root_id)
+        return self._fetch(Signal, paged(query, signals, ["position"], page))
 
     def snapshots(self, stack_id: str) -> list[Snapshot]:
         return self.all(Snapshot, stack_id=stack_id)

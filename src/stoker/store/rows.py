@@ -8,6 +8,8 @@ from pydantic import TypeAdapter
 from sqlalchemy import Table
 
 from stoker.model import records
+from stoker.model.protection import Protection
+from stoker.model.watch import Watch
 from stoker.store import tables
 from stoker.store.cipher import Cipher
 
@@ -58,6 +60,8 @@ SHAPES: dict[type, Shape[Any]] = {
     records.Config: Shape(records.Config, tables.configs),
     records.Deployment: Shape(records.Deployment, tables.deployments),
     records.Snapshot: Shape(records.Snapshot, tables.snapshots),
+    Protection: Shape(Protection, tables.protections),
+    Watch: Shape(Watch, tables.watches),
 }
 
 

@@ -102,6 +102,7 @@ signals = _table(
     Column("request_id", Text),
     Column("pending", Boolean),
     Index("ix_signals_request", "object_id", "request_id"),
+    Index("ix_signals_root", "root_id", "position"),
     Index("ix_signals_pending", "root_id", **_where("pending")),
 )
 configs = _table(
@@ -115,6 +116,14 @@ deployments = _table(
     Column("config_id", Text, index=True),
     Column("created_at", Double),
     Index("ix_deployments_server", "project_id", "server_id"),
+)
+protections = _table("protections", _id(), Column("root_id", Text, index=True))
+watches = _table(
+    "watches",
+    _id(),
+    Column("root_id", Text),
+    Column("project_id", Text, index=True),
+    Column("due_at", Double, index=True),
 )
 snapshots = _table(
     "snapshots", _id(), Column("stack_id", Text, index=True), Column("created_at", Double)

@@ -1,0 +1,5 @@
+"""Drift, repair and self-healing."""
+
+from stoker.api.routing import Routes
+
+routes = Routes()

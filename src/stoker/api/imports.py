@@ -1,0 +1,5 @@
+"""Taking over stacks from Heat, and objects that were made by hand."""
+
+from stoker.api.routing import Routes
+
+routes = Routes()

@@ -1,0 +1,5 @@
+"""Protecting resources, and lifting that."""
+
+from stoker.api.routing import Routes
+
+routes = Routes()

@@ -1,0 +1,5 @@
+"""Looking after the stored state."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Drift, repair, self-healing, causes and history."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Taking over from Heat."""
+
+import typer
+
+app = typer.Typer()

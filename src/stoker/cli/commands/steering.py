@@ -1,0 +1,5 @@
+"""Protection, scaling and signals."""
+
+import typer
+
+app = typer.Typer()

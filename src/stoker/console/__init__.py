@@ -1,0 +1,1 @@
+"""The pages in which users watch and change their stacks."""
