@@ -35,9 +35,7 @@ def plan(call: UserCall) -> Json:
     else:
         call.require("stacks:preview_update")
         found = plans.plan_update(service, caller, stack, request)
-    shown = _plan(call, name, stack, "update" if stack else "create", found.resources)
-    shown["warnings"] = list(map(show_problem, found.draft.problems))
-    shown["callers"] = list(map(str, found.draft.callers))
+    shown = plan_json(call, found, stack)
     if stack:
         if review.is_under_way(service, stack, found.draft):
             shown |= {"under_way": True, "supersedes": False, "action": stack.action.lower()}
@@ -89,6 +87,17 @@ def progress(call: UserCall) -> Json:
     status = {"stack_status": stack.state, "stack_status_reason": stack.reason}
     heading = {"id": stack.id, "stack_name": stack.name, **status}
     return {"stack": heading, "events": events, "more": len(events) >= EVENTS_PER_PAGE}
+
+
+def plan_json(
+    call: UserCall, found: plans.Plan, stack: Stack | None, action: str | None = None
+) -> Json:
+    """`stack` is the stored one, if there is one."""
+    action = action or ("update" if stack else "create")
+    shown = _plan(call, found.draft.stack.name, stack, action, found.resources)
+    shown["warnings"] = list(map(show_problem, found.draft.problems))
+    shown["callers"] = list(map(str, found.draft.callers))
+    return shown
 
 
 def _plan(

@@ -24,12 +24,12 @@ class Plan:
 
 
 def plan_create(service: Service, caller: Caller, name: str, request: StackRequest) -> Plan:
-    return _plan(service, caller, draft_create(service, caller, name, request))
+    return plan_draft(service, caller, draft_create(service, caller, name, request))
 
 
 def plan_update(service: Service, caller: Caller, stack: Stack, request: StackRequest) -> Plan:
     refuse_update(stack)
-    return _plan(service, caller, draft_update(service, caller, stack, request))
+    return plan_draft(service, caller, draft_update(service, caller, stack, request))
 
 
 def plan_delete(service: Service, stack: Stack) -> tuple[Planned, ...]:
@@ -60,7 +60,8 @@ def validate(
     return draft, draft.judge(service, caller, validation, **binding)
 
 
-def _plan(service: Service, caller: Caller, draft: Draft) -> Plan:
+def plan_draft(service: Service, caller: Caller, draft: Draft) -> Plan:
+    """Checks the draft too. Raises TemplateError."""
     draft.check(service, caller)
     cloud = service.tenancy.for_caller(caller)
     if draft.stack.cloud:  # it exists, and only its own credential surely sees its objects

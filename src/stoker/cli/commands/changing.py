@@ -23,6 +23,11 @@ from stoker.cli.options import (
 
 app = typer.Typer()
 
+AllowDataLoss = Annotated[
+    bool, typer.Option("--allow-data-loss", help="With --yes: go ahead even if data is lost.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Go ahead even if the quota is too small.")]
+
 
 @app.command()
 @with_options(CLIENT | CALLBACKS)
