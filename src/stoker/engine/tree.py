@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from stoker.engine.journal import Journal
+from stoker.model.protection import Protection
 from stoker.model.records import (
     Action,
     Config,
@@ -18,6 +19,7 @@ from stoker.model.records import (
     Stack,
 )
 from stoker.model.steps import Failure
+from stoker.plan.protection import Guard
 from stoker.store.database import Store
 
 R = TypeVar("R")
@@ -35,6 +37,7 @@ class Tree:
         self._by_physical: dict[tuple[str, str | None], set[str]] = {}
         self._revisions: dict[str, Revision] = {}
         self._whole = False
+        self._protections: list[Protection] | None = None
         self._loading = threading.Lock()
         self.touched: set[str] = set()  # object ids, for an index to catch up with
 
@@ -115,6 +118,31 @@ class Tree:
         for item in self.objects(stack_id):
             if (child := self._stacks.get(item.id)) and child.deleted_at is None:
                 yield from self.below(child.id)
+
+    def path_of(self, stack_id: str, *below: str) -> str:
+        """The resource names that lead from the root to a stack, and on to `below`."""
+        stack = self.stack(stack_id)
+        if stack.parent_id is None:
+            return "/".join(below)
+        return self.path_of(stack.parent_id, str(stack.parent_resource), *below)
+
+    def at(self, stack_id: str, path: str) -> Resource | None:
+        """The resource that a path leads to from a stack."""
+        if (found := self.resource(stack_id, path)) or "/" not in path:
+            return found
+        name, _, rest = path.partition("/")
+        item = self.main(stack_id, name, Role.CURRENT, Role.PENDING)
+        return self.at(item.id, rest) if item and self.child(item) else None
+
+    def guard(self) -> Guard:
+        """A loop reads the protections anew each time, as requests store them behind its back."""
+        if self._journal or self._protections is None:
+            with self._store.read() as reader:
+                self._protections = reader.all(Protection, root_id=self.root_id)
+        return Guard(self, self._protections)
+
+    def protected_names(self, stack_id: str) -> frozenset[str]:
+        return self.guard().names(stack_id)
 
     def config(self, config_id: str) -> Config | None:
         return self._of_project(Config, config_id)
