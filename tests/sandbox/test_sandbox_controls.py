@@ -1,10 +1,11 @@
 import queue
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import requests
-from keystoneauth1.exceptions import ConnectFailure
+from keystoneauth1.exceptions import ClientException, ConnectFailure
 
 from stoker.sandbox.server import Fault
 
@@ -99,3 +100,20 @@ def test_the_controls_work_over_http(sandbox, demo):
     for bad in ({"kind": "fire"}, {"path": "("}, {"colour": 1}, {"skip": "two"}):
         assert control("POST", "/faults", **bad).status_code == 400
     assert control("PUT", "/quotas/demo", colour=1).status_code == 400
+
+
+def test_a_misbehaving_cloud_strikes_its_share_in_every_way(sandbox, demo):
+    sandbox.misbehave(0.5, seed=3, lag=0, retry_after="7")
+    sandbox.clear_calls()
+    replies = []
+    for _ in range(80):
+        with suppress(ClientException):
+            replies.append(demo.connection.network.get("/subnets", connect_retries=0))
+    calls = [call for call in sandbox.calls if call.service == "network"]
+    assert 0.35 < sum(bool(call.fault) for call in calls) / len(calls) < 0.65
+    assert {call.fault for call in calls} == {None, "lag", "error", "lost_reply", "expired_token"}
+    assert {call.status for call in calls} == {200, 401, 429, 500, 502, 503}
+    assert {it.headers.get("Retry-After") for it in replies if it.status_code in (429, 503)} == {
+        "7"
+    }
+    assert all("subnets_links" in it.json() for it in replies if it.ok)

@@ -54,6 +54,9 @@ class ResourceType:
     passes_files_on: bool = False  # so a change to the stack's files or environment updates it
     snapshots_on_delete: bool = False  # takes `deletion_policy: Snapshot`
     name_limit: int = 255  # for the generated name
+    quota: str | None = None  # the one of which each object takes a unit, as "SERVICE/NAME"
+    carries_traffic: bool = False  # so deleting or replacing it interrupts the network
+    interrupted_by: Collection[str] = ()  # properties whose change in place does that too
 
     # ---------------------------------------------------------------- the template
 
@@ -130,15 +133,21 @@ class ResourceType:
         self, recorded: Object, changed: Collection[str], wanted: Json
     ) -> Collection[Disruption]:
         """What this change in place does to a running system."""
-        return ()
+        switched_off = (
+            "admin_state_up" in changed and wanted.get("admin_state_up", True) is not True
+        )
+        felt = any(name in changed for name in self.interrupted_by)
+        return (Disruption.NETWORK,) if felt or (switched_off and self.carries_traffic) else ()
 
     def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
         """What its replacement does to a running system or, with nothing wanted, its deletion."""
-        return (Disruption.DATA_LOSS,) if self.keeps_data else ()
+        if self.keeps_data:
+            return (Disruption.DATA_LOSS,)
+        return (Disruption.NETWORK,) if self.carries_traffic else ()
 
     def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
         """The quota that one such object takes, without its parts. It may read the cloud."""
-        return {}
+        return {self.quota: 1} if self.quota else {}
 
     def always_replaced(self, properties: Json) -> bool:
         """Whether each of the user's updates replaces it."""

@@ -56,6 +56,7 @@ def control_service(controls: Controls) -> Service:
     expose("GET", "/faults/{key}", lambda number: describe(fault_numbered(number)))
     expose("POST", "/faults/{key}/release", lambda number: fault_numbered(number).release())
     expose("DELETE", "/faults", controls.clear_faults)
+    expose("POST", "/misbehave", controls.misbehave)
     expose("GET", "/knobs", lambda: turn_knobs())
     expose("PUT", "/knobs", turn_knobs)
     expose("PUT", "/quotas/{key}", controls.set_quota)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from stoker.sandbox.aodh import evaluator
 from stoker.sandbox.cloud import Cloud
-from stoker.sandbox.faults import Call, Fault
+from stoker.sandbox.faults import Call, Fault, assortment
 from stoker.sandbox.gateway import Gateway
 from stoker.sandbox.keystone.directory import caller_in
 from stoker.sandbox.store import Record
@@ -63,6 +63,20 @@ class Controls:
     def inject(self, fault: Fault) -> Fault:
         self._gateway.faults.append(fault)
         return fault
+
+    def misbehave(
+        self,
+        share: float = 0.2,
+        seed: int = 0,
+        *,
+        lag: float = 0.05,
+        retry_after: str = "0",
+        page_size: int | None = 2,
+    ) -> None:
+        """Until `clear_faults`, strike a random share of all calls. Listings stay paged."""
+        faults = assortment(share, seed, lag, retry_after)
+        self.page_size = page_size
+        self._gateway.faults.extend(faults)
 
     def clear_faults(self) -> None:
         """Also releases held replies, and cancels `fail_builds`."""

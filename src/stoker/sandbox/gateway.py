@@ -79,7 +79,11 @@ class Gateway:
         if fault and kind == "error":
             # Not in the service's shape, just as an answer from a proxy in front of it is not.
             reply = Reply(plain_error(ApiError(fault.status, "Injected fault.")), fault.status)
+            if fault.retry_after is not None:
+                reply.headers["Retry-After"] = str(fault.retry_after)
         else:
+            if kind == "expired_token":
+                self._expire(request.headers.get("x-auth-token"))
             reply = _answer(service, request)
         secret_or_bulky = service.type == "identity" or isinstance(request.body, bytes)
         body = None if secret_or_bulky else request.body
@@ -94,6 +98,11 @@ class Gateway:
                 timeout = Reply(plain_error(ApiError(504, "Injected fault: reply lost.")), 504)
                 return None if fault.drop else timeout
         return reply
+
+    def _expire(self, token: str | None) -> None:
+        with self.cloud.transaction():
+            if token and token in self.cloud["tokens"]:
+                self.cloud["tokens"].delete(token)
 
 
 async def _until_released(fault: Fault, seconds: float) -> None:

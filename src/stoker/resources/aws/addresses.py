@@ -6,6 +6,7 @@ from typing import Any
 from stoker.cloud.api import segment
 from stoker.hot.unknown import is_known
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, String
 from stoker.model.steps import Remember, Steps
@@ -51,6 +52,13 @@ class ElasticIp(FloatingIP):
     def needs(self, properties: Json) -> Iterable[str]:
         return keys.ROUTED if "InstanceId" in properties else ()
 
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        return (
+            [Disruption.NETWORK] if "InstanceId" in changed and recorded.seen.get("port_id") else []
+        )
+
     def wants(self, properties: Json) -> Collection[str]:
         return _target_holding(properties)
 
@@ -87,6 +95,8 @@ class ElasticIpAssociation(Setting):
     """
 
     name = "AWS::EC2::EIPAssociation"
+    carries_traffic = True
+    interrupted_by = ("EIP", "AllocationId", "InstanceId", "NetworkInterfaceId")
     properties = {
         "EIP": String("The address.", custom="ip_addr", update=True),
         "AllocationId": String("The address, by its id.", update=True),

@@ -57,6 +57,7 @@ class RouteTableAssociation(FixedSetting):
     """Moves a subnet from its VPC's own router to a route table, until it is deleted."""
 
     name = "AWS::EC2::SubnetRouteTableAssociation"
+    carries_traffic = True
     properties = {
         "RouteTableId": String("The route table.", required=True, lookup="neutron.router"),
         "SubnetId": vpc.SUBNET_ID,
@@ -113,6 +114,7 @@ class GatewayAttachment(FixedSetting):
     """Connects this stack's route tables of a VPC to the cloud's one external network."""
 
     name = "AWS::EC2::VPCGatewayAttachment"
+    carries_traffic = True
     properties = {
         "VpcId": vpc.VPC_ID,
         "InternetGatewayId": String("The gateway, which stands for that network."),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object
 from stoker.model.steps import Steps
 from stoker.model.types import Created, Part, ResourceType
@@ -60,6 +61,19 @@ class Twin(ResourceType):
 
     def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
         return forcing(self.properties, changed, old, new)
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        native = {self.names[name] for name in changed if name in self.names}
+        return self.native.disruption(self.native_record(recorded), native, self.as_native(wanted))
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        successor = None if wanted is None else self.as_native(wanted)
+        return self.native.loss(self.native_record(recorded), successor)
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        return self.native.footprint(cloud, self.as_native(properties))
 
     def fault(self, seen: Json) -> str | None:
         return self.native.fault(seen)

@@ -9,6 +9,7 @@ from stoker.cloud.errors import Absent
 from stoker.cloud.names import NETWORK_OF
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Footprint
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, String
 from stoker.model.steps import Failure, Remember, Steps
@@ -127,6 +128,9 @@ class Subnet(NeutronTwin):
             predictable=True,
         )
     }
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        return super().footprint(cloud, properties) | {"network/port": 1}  # the router's
 
     def offers(self, properties: Json) -> Iterable[str]:
         return [*super().offers(properties), keys.ANY_INTERFACE]

@@ -1,12 +1,13 @@
 """OS::Barbican::Secret."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from stoker.hot.constraints import Range
 from stoker.hot.problems import Place, Problem
 from stoker.hot.unknown import UNKNOWN
 from stoker.model.context import Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Integer, String
 from stoker.resources.barbican.base import (
@@ -79,6 +80,9 @@ class Secret(BarbicanType):
 
     def secrets(self, recorded: Object) -> Iterable[str]:
         return _spellings(recorded.properties)
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        return [Disruption.DATA_LOSS]
 
 
 def _decoded(payload: str) -> bytes | None:

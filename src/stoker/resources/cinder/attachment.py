@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from stoker.hot.unknown import is_known
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import String
 from stoker.model.steps import Steps, Wait
@@ -33,6 +34,10 @@ class AttachmentBase(ResourceType):
 
     def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
         return changed
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        """A guest whose disk is pulled out is at least as badly off as after a reboot."""
+        return [Disruption.REBOOT]
 
     def wants(self, properties: Json) -> Collection[str]:
         server, volume = properties.get(self.server_property), properties.get(self.volume_property)

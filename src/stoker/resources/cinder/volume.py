@@ -4,11 +4,13 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from stoker.cloud import sizes
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Refused
 from stoker.hot.constraints import Range
 from stoker.hot.unknown import is_known
-from stoker.model.context import Context
+from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Action, Json, Object
 from stoker.model.schema import Attribute, Boolean, Integer, Map, String
 from stoker.model.steps import Failure, Note, Remember, Steps
@@ -97,6 +99,25 @@ class Volume(VolumeBase):
         if given.get("scheduler_hints") == {}:
             del given["scheduler_hints"]
         return stringified(given, "metadata")
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        restores = "backup_id" in changed and "backup_id" in wanted
+        found = [Disruption.DATA_LOSS] if restores else []
+        # Cinder makes these changes only to a volume that no server has.
+        pulled = (restores or "read_only" in changed) and recorded.seen.get("attachments")
+        return [*found, Disruption.REBOOT] if pulled else found
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        return sizes.of_volume(
+            cloud,
+            properties.get("size"),
+            properties.get("volume_type"),
+            backup=properties.get("backup_id"),
+            snapshot=properties.get("snapshot_id"),
+            volume=properties.get("source_volid"),
+        )
 
     def drift(self, recorded: Object) -> Mapping[str, Any]:
         seen, wanted = recorded.seen, {"name": recorded.name} | recorded.properties

@@ -32,6 +32,7 @@ class RBACPolicy(NeutronType):
     """Lets another project use a network or a similar object."""
 
     name = "OS::Neutron::RBACPolicy"
+    quota = "network/rbac_policy"
     path, key, list_key = "/rbac-policies", "rbac_policy", "rbac_policies"
     extension = "rbac-policies"
     unique = ("object_type", "object_id", "action", "target_tenant")

@@ -7,6 +7,7 @@ from typing import Any
 from stoker.cloud.api import segment
 from stoker.hot.constraints import Range
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, of_losing_address
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Integer, String
 from stoker.model.steps import Steps
@@ -44,6 +45,7 @@ class FloatingIP(NeutronType):
     """An address on an external network, which can lead to a port."""
 
     name = "OS::Neutron::FloatingIP"
+    quota = "network/floatingip"
     path, key = "/floatingips", "floatingip"
     properties = {
         "floating_network": String(
@@ -78,6 +80,17 @@ class FloatingIP(NeutronType):
     def needs(self, properties: Json) -> Iterable[str]:
         # Even with no port of its own: it may be given one by hand, and must then be deleted first.
         return [keys.subnets_of(properties.get("floating_network")), *keys.ROUTED]
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        moves = recorded.seen.get("port_id") and any(name in changed for name in TARGET)
+        return [Disruption.NETWORK] if moves else []
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        return of_losing_address(
+            recorded.seen.get("floating_ip_address"), wanted, "floating_ip_address"
+        )
 
     def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
         lost = "port_id" in recorded.properties and not recorded.seen["port_id"]
@@ -122,6 +135,8 @@ class FloatingIPAssociation(LinkType):
     """Makes an existing floating address lead to a port."""
 
     name = "OS::Neutron::FloatingIPAssociation"
+    carries_traffic = True
+    interrupted_by = ("floatingip_id", "port_id", "fixed_ip_address")
     properties = {
         "floatingip_id": String("The id of the floating address.", required=True, update=True),
         "port_id": replace(PORT, required=True),
@@ -204,6 +219,14 @@ class FloatingIPPortForward(NeutronType):
     """Forwards one port number of a floating address to a Neutron port."""
 
     name = "OS::Neutron::FloatingIPPortForward"
+    carries_traffic = True
+    interrupted_by = (
+        "protocol",
+        "external_port",
+        "internal_port",
+        "internal_ip_address",
+        "internal_port_number",
+    )
     key = "port_forwarding"
     extension = "floating-ip-port-forwarding"
     lists_by_id = False

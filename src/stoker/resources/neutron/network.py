@@ -46,6 +46,8 @@ class Net(NeutronType):
     """A layer-2 network."""
 
     name = "OS::Neutron::Net"
+    quota = "network/network"
+    carries_traffic = True
     path, key = "/networks", "network"
     busy_states = ("BUILD",)
     resets = {"dns_domain": "", "port_security_enabled": True}
@@ -91,6 +93,7 @@ class ProviderNet(Net):
 
     name = "OS::Neutron::ProviderNet"
     extension = "provider"
+    interrupted_by = ("network_type", "physical_network", "segmentation_id")
     admin_only = True
     resets = Net.resets | {"provider:physical_network": ..., "provider:segmentation_id": ...}
     properties = {
@@ -129,6 +132,7 @@ class Segment(NeutronType):
     """One layer-2 stretch of a routed network."""
 
     name = "OS::Neutron::Segment"
+    carries_traffic = True
     path, key = "/segments", "segment"
     extension = "segment"
     admin_only = True

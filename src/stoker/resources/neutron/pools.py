@@ -37,6 +37,7 @@ class SubnetPool(NeutronType):
     """Ranges of addresses that subnets are cut from."""
 
     name = "OS::Neutron::SubnetPool"
+    quota = "network/subnetpool"
     path, key = "/subnetpools", "subnetpool"
     extension = "subnet_allocation"
     properties = {

@@ -6,13 +6,15 @@ from typing import Any
 
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent
-from stoker.hot.unknown import is_known
+from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
 from stoker.model.steps import Steps, nothing
 from stoker.resources.neutron import declare, keys
 from stoker.resources.neutron.base import NeutronType, neutron
+from stoker.resources.rest import wire
 
 PROFILE = "binding:profile"
 ROUTER_OWNERS = ("network:router_interface", "network:ha_router_replicated_interface")
@@ -43,6 +45,9 @@ class Port(NeutronType):
     """A connection to a network, with its addresses and security groups."""
 
     name = "OS::Neutron::Port"
+    quota = "network/port"
+    carries_traffic = True
+    interrupted_by = ("binding:vnic_type",)
     path, key = "/ports", "port"
     busy_states = ("BUILD",)
     meaningful_when_empty = ("security_groups",)
@@ -164,6 +169,35 @@ class Port(NeutronType):
         )
         return ["replacement_policy", *(["fixed_ips"] if suits else [])]
 
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        found = set(super().disruption(recorded, changed, wanted))
+        if _narrows(recorded.seen, changed, wanted):
+            found.add(Disruption.NETWORK)
+        if not {"fixed_ips", "no_fixed_ips"} & set(changed):
+            return found
+        present = recorded.seen.get("fixed_ips", [])
+        asked = [] if wanted.get("no_fixed_ips") else wanted.get("fixed_ips")
+        if asked is None or not present:
+            return found
+        if not is_known(asked):
+            return {Disruption.NETWORK, Disruption.NEW_ADDRESS}
+        after = _keeping(present, wire(self.properties, {"fixed_ips": asked})["fixed_ips"])
+        if any(entry not in after for entry in present):
+            found.add(Disruption.NETWORK)
+            if any(entry not in present for entry in after):
+                found.add(Disruption.NEW_ADDRESS)
+        return found
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        present = {entry["ip_address"] for entry in recorded.seen.get("fixed_ips", ())}
+        pinned = {
+            entry.get("ip_address") for entry in keys.entries((wanted or {}).get("fixed_ips"))
+        }
+        moves = wanted is not None and present - pinned
+        return [Disruption.NETWORK, *([Disruption.NEW_ADDRESS] if moves else [])]
+
     def always_replaced(self, properties: Json) -> bool:
         return properties.get("replacement_policy") == "REPLACE_ALWAYS"
 
@@ -229,6 +263,19 @@ class Port(NeutronType):
 
 def _is_a_routers(port: Json) -> bool:
     return str(port.get("device_owner")).startswith(ROUTER_OWNERS)
+
+
+def _narrows(seen: Json, changed: Collection[str], wanted: Json) -> bool:
+    """Whether traffic that passes the port now may be filtered out afterwards."""
+    groups = wanted.get("security_groups", [])
+    leaves_group = "security_groups" in changed and (
+        groups is UNKNOWN or any(it not in groups for it in seen.get("security_groups", ()))
+    )
+    if wanted.get("port_security_enabled") is False:
+        return False
+    return leaves_group or (
+        "port_security_enabled" in changed and not seen.get("port_security_enabled", True)
+    )
 
 
 def _spelled_as_neutron(values: Any) -> Any:

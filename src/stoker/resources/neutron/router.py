@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent
+from stoker.hot.unknown import UNKNOWN
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
 from stoker.model.steps import Steps
@@ -40,10 +42,19 @@ def _gateway_addresses(gateway: object, network_key: str) -> set[str]:
     return keys.addresses(gateway.get(network_key), gateway.get("external_fixed_ips"))
 
 
+def _moves(present: Json, asked: Json) -> bool:
+    pinned = _gateway_addresses(asked, "network")
+    others = pinned - _gateway_addresses(present, "network_id")
+    return asked.get("network") != present.get("network_id") or bool(others)
+
+
 class Router(NeutronType):
     """Forwards packets between subnets, and to an external network."""
 
     name = "OS::Neutron::Router"
+    quota = "network/router"
+    carries_traffic = True
+    interrupted_by = ("l3_agent_ids",)
     path, key = "/routers", "router"
     extension = "router"
     busy_states = ("BUILD", "ALLOCATING")
@@ -117,6 +128,25 @@ class Router(NeutronType):
     def offers(self, properties: Json) -> Iterable[str]:
         return [keys.ANY_GATEWAY] if properties.get(GATEWAY) else []
 
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        found, gateway = (
+            set(super().disruption(recorded, changed, wanted)),
+            recorded.seen.get(GATEWAY),
+        )
+        if GATEWAY in changed and gateway:
+            found.add(Disruption.NETWORK)
+            asked = wanted.get(GATEWAY)
+            if asked is UNKNOWN or (asked and _moves(gateway, asked)):
+                found.add(Disruption.NEW_ADDRESS)
+        return found
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        present = _gateway_addresses(recorded.seen.get(GATEWAY), "network_id")
+        moves = wanted and GATEWAY in wanted and present - set(self.wants(wanted))
+        return [Disruption.NETWORK, *([Disruption.NEW_ADDRESS] if moves else [])]
+
     def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
         return [GATEWAY] if GATEWAY in recorded.properties and not recorded.seen[GATEWAY] else []
 
@@ -144,6 +174,7 @@ class RouterInterface(LinkType):
     """Connects a router to a subnet, at the subnet's gateway address or through a given port."""
 
     name = "OS::Neutron::RouterInterface"
+    carries_traffic = True
     extension = "router"
     properties = {
         "router": declare.reference("router", "The router.", required=True),
@@ -161,6 +192,9 @@ class RouterInterface(LinkType):
 
     def offers(self, properties: Json) -> Iterable[str]:
         return [keys.ANY_INTERFACE, keys.interfaces_of(properties.get("router"))]
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        return {"network/port": 1} if "subnet" in properties else {}
 
     def wants(self, properties: Json) -> Collection[str]:
         router, subnet = properties.get("router"), properties.get("subnet")
@@ -221,6 +255,7 @@ class RouterGateway(LinkType):
     """Connects a router to an external network."""
 
     name = "OS::Neutron::RouterGateway"
+    carries_traffic = True
     support, successor = "HIDDEN", "OS::Neutron::Router"
     properties = {
         "router_id": declare.reference("router", "The router.", required=True),

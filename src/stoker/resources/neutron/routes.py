@@ -9,6 +9,7 @@ from typing import Any
 from stoker.cloud.errors import Absent, Busy, Refused
 from stoker.hot.unknown import is_known
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import List, String
 from stoker.model.steps import Failure, Steps
@@ -51,6 +52,7 @@ def _route_of(holding: str) -> Route:
 
 class RoutesType(LinkType):
     router_property: str
+    carries_traffic = True
 
     def routes(self, properties: Json) -> set[Route]:
         raise NotImplementedError
@@ -102,6 +104,12 @@ class ExtraRouteSet(RoutesType):
 
     def routes(self, properties: Json) -> set[Route]:
         return _parsed(properties.get("routes"))
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        dropped = self.routes(recorded.properties) - self.routes(wanted)
+        return [Disruption.NETWORK] if dropped else []
 
     def link_id(self, context: Context) -> str:
         return f"{context.properties['router']}:{context.object.id}"

@@ -8,7 +8,8 @@ from typing import Any
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent, Conflict
 from stoker.hot.unknown import is_known
-from stoker.model.context import Context
+from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object, Role
 from stoker.model.schema import Boolean, List, Map, String
 from stoker.model.steps import Failure, Steps, nothing
@@ -18,6 +19,7 @@ from stoker.resources.rest import wire
 
 RULES_PATH = "/security-group-rules"
 OPEN_EGRESS = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
+OPEN_IDENTITIES = frozenset(map(rules.identity, OPEN_EGRESS))
 RULE = Map(
     of={
         **rules.MATCH,
@@ -37,6 +39,8 @@ class SecurityGroup(NeutronType):
     """Rules that say which traffic may pass a port."""
 
     name = "OS::Neutron::SecurityGroup"
+    carries_traffic = True
+    interrupted_by = ("stateful",)
     path, key = "/security-groups", "security_group"
     extension = "security-group"
     resets = {"stateful": True}
@@ -63,6 +67,24 @@ class SecurityGroup(NeutronType):
         if isinstance(found.get("rules"), list):
             found["rules"] = [_without_idle_keys(rule) for rule in found["rules"]]
         return found
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        if "rules" not in changed:
+            return super().disruption(recorded, changed, wanted)
+        known = {"rules": [rule for rule in keys.entries(wanted.get("rules")) if is_known(rule)]}
+        old, new = (_with_defaults(recorded, it) for it in (recorded.properties, known))
+        return [Disruption.NETWORK] if old - new else super().disruption(recorded, changed, wanted)
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        """Neutron gives each new group its open egress rules, even if they are then removed."""
+        given = keys.entries(properties.get("rules"))
+        own = [it for it in given if not is_known(it) or rules.identity(it) not in OPEN_IDENTITIES]
+        return {
+            "network/security_group": 1,
+            "network/security_group_rule": len(own) + len(OPEN_EGRESS),
+        }
 
     def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
         missing = declared_rules(recorded, recorded.properties).keys() - _present(recorded).keys()
@@ -108,6 +130,12 @@ def _limits_egress(declared: Mapping[str, Json]) -> bool:
     return any(rule["direction"] == "egress" for rule in declared.values())
 
 
+def _with_defaults(group: Object, properties: Json) -> set[str]:
+    """The identities of all the rules that the group has by these properties."""
+    declared = declared_rules(group, properties)
+    return set(declared) if _limits_egress(declared) else declared.keys() | OPEN_IDENTITIES
+
+
 def _apply_rules(context: Context) -> None:
     """Only rules that the group has declared, or that came with it, are ever removed."""
     group = context.object
@@ -148,6 +176,8 @@ class SecurityGroupRule(NeutronType):
     """One rule of a security group. It lets two groups refer to each other."""
 
     name = "OS::Neutron::SecurityGroupRule"
+    quota = "network/security_group_rule"
+    carries_traffic = True
     path, key = RULES_PATH, "security_group_rule"
     extension = "security-group"
     properties = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from stoker.hot.constraints import Range
 from stoker.model.context import Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Action, Json, Object
 from stoker.model.schema import Attribute, Boolean, Integer, List, Map, String
 from stoker.resources.neutron import declare, keys
@@ -19,6 +20,9 @@ class Subnet(NeutronType):
     """A range of addresses on a network."""
 
     name = "OS::Neutron::Subnet"
+    quota = "network/subnet"
+    carries_traffic = True
+    interrupted_by = ("gateway_ip",)
     path, key = "/subnets", "subnet"
     meaningful_when_empty = ("gateway_ip",)
     properties = {
@@ -98,6 +102,12 @@ class Subnet(NeutronType):
         if (gateway := found.get("gateway_ip", "auto")) != "auto":
             found["gateway_ip"] = "" if gateway == "~" else keys.canonical_ip(gateway)
         return found
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        leases_end = "enable_dhcp" in changed and wanted.get("enable_dhcp") is not True
+        return [Disruption.NETWORK] if leases_end else super().disruption(recorded, changed, wanted)
 
     def offers(self, properties: Json) -> Iterable[str]:
         return [keys.subnets_of(properties.get("network")), keys.ANY_SUBNET]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from stoker.hot.constraints import Range
 from stoker.model.context import Context
+from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, Integer, List, Map, String
 from stoker.model.steps import Steps
@@ -16,6 +17,7 @@ class Trunk(NeutronType):
     """Carries several networks, each on its own VLAN, through one port of a server."""
 
     name = "OS::Neutron::Trunk"
+    quota = "network/trunk"
     path, key = "/trunks", "trunk"
     extension = "trunk"
     busy_states = ("BUILD",)
@@ -46,6 +48,16 @@ class Trunk(NeutronType):
         ),
     }
     attributes = {"port_id": Attribute("string", "The id of the port that carries the others.")}
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        staying = keys.entries(wanted.get("sub_ports"))
+        dropped = [it for it in recorded.properties.get("sub_ports", ()) if it not in staying]
+        return [Disruption.NETWORK] if dropped else []
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        return [Disruption.NETWORK] if recorded.properties.get("sub_ports") else []
 
     def wants(self, properties: Json) -> Collection[str]:
         found = keys.holding("trunk", properties.get("port"))

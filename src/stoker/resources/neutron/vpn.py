@@ -39,6 +39,7 @@ class VPNService(SealedType):
     """The local end of a VPN: a router, and the subnet behind it."""
 
     name = "OS::Neutron::VPNService"
+    carries_traffic = True
     path, key = "/vpn/vpnservices", "vpnservice"
     extension = "vpnaas"
     properties = {
@@ -127,6 +128,7 @@ class IPsecSiteConnection(NeutronType):
     """A tunnel from a VPN service to a peer."""
 
     name = "OS::Neutron::IPsecSiteConnection"
+    carries_traffic = True
     path, key = "/vpn/ipsec-site-connections", "ipsec_site_connection"
     extension = "vpnaas"
     busy_states = ("PENDING_CREATE",)

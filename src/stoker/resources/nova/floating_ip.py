@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from stoker.cloud.api import segment
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, of_losing_address
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, String
 from stoker.model.steps import Failure, Steps
@@ -20,6 +21,7 @@ class FloatingIP(RestType):
     """A public address."""
 
     name = "OS::Nova::FloatingIP"
+    quota = "network/floatingip"
     support = "HIDDEN"
     successor: str | None = "OS::Neutron::FloatingIP"
     service = "network"
@@ -38,6 +40,9 @@ class FloatingIP(RestType):
         "ip": Attribute("string", "The address.", read="floating_ip_address"),
     }
 
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        return of_losing_address(None, wanted, "")
+
     def create(self, context: Context) -> Created:
         pool = context.properties.get("pool") or only_external_network(context.cloud)
         body = {"floating_network_id": pool} | self.marking(context)
@@ -49,6 +54,8 @@ class FloatingIPAssociation(Setting):
     """Points a floating address at a server's first IPv4 address."""
 
     name = "OS::Nova::FloatingIPAssociation"
+    carries_traffic = True
+    interrupted_by = ("server_id", "floating_ip")
     support = "HIDDEN"
     successor = "OS::Neutron::FloatingIPAssociation"
     service = "network"

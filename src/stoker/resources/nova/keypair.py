@@ -18,6 +18,7 @@ from stoker.cloud.api import segment
 from stoker.hot.constraints import Length
 from stoker.hot.unknown import is_known
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Footprint
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, String
 from stoker.model.steps import Steps
@@ -54,6 +55,9 @@ class KeyPair(ResourceType):
 
     def normalize(self, properties: Json) -> Json:
         return {"type": "ssh"} | {key: value for key, value in properties.items() if value != ""}
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        return {} if "user" in properties else {"compute/key_pairs": 1}  # each user has a quota
 
     def wants(self, properties: Json) -> Collection[str]:
         owner, name = properties.get("user", ""), properties.get("name")

@@ -6,6 +6,7 @@ from typing import Any
 from stoker.hot.scope import select
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Cloud, Context
+from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object, Role
 from stoker.model.steps import Failure, Remember, Steps, Wait
 from stoker.model.types import Created, Part
@@ -13,6 +14,7 @@ from stoker.resources.guests.host import GuestHost
 from stoker.resources.neutron.keys import canonical_ip
 from stoker.resources.nova import server_changes as changes
 from stoker.resources.nova import server_disks as disks
+from stoker.resources.nova import server_impact as impact
 from stoker.resources.nova import server_networks as networks
 from stoker.resources.nova import server_ports as ports
 from stoker.resources.nova import server_view as view
@@ -26,12 +28,12 @@ from stoker.resources.nova.calls import (
     server_url,
     until_idle,
 )
+from stoker.resources.nova.server_disks import VOLUMES
 from stoker.resources.nova.server_images import delete_image, take_image
 from stoker.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
 from stoker.resources.nova.volumes import attach_volume, detach_volume, read_volume
 
 POLICIES = {name: f"{name}_update_policy" for name in ("flavor", "image", "user_data")}
-VOLUMES = "os-extended-volumes:volumes_attached"
 LATE_TERMINATION = "2.85"  # from here on, delete_on_termination can be changed
 BLANK: tuple[Any, ...] = ("", [], {})
 WIRE_NAMES = {
@@ -95,6 +97,17 @@ class Server(GuestHost):
     def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
         ignored = wanted[POLICIES["user_data"]] == "IGNORE"
         return [*POLICIES.values(), *(["user_data"] if ignored else [])]
+
+    def disruption(
+        self, recorded: Object, changed: Collection[str], wanted: Json
+    ) -> Collection[Disruption]:
+        return set(impact.of_update(recorded, changed, wanted))
+
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        return set(impact.of_loss(recorded, wanted))
+
+    def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
+        return impact.footprint(cloud, properties)
 
     def fault(self, seen: Json) -> str | None:
         return server_fault(seen)

@@ -7,6 +7,7 @@ from stoker.model.records import Json
 from stoker.resources.nova.server_networks import conflict, listed
 
 OLD, NEW = MAPPINGS = ("block_device_mapping", "block_device_mapping_v2")
+VOLUMES = "os-extended-volumes:volumes_attached"  # in a server as Nova shows it
 SOURCES = {"volume_id": "volume", "snapshot_id": "snapshot", "image": "image"}
 NEEDED = {
     OLD: "volume_id or snapshot_id",

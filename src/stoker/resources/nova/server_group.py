@@ -16,6 +16,7 @@ class ServerGroup(RestType):
     """Keeps servers together or apart. A server joins with the scheduler hint `group`."""
 
     name = "OS::Nova::ServerGroup"
+    quota = "compute/server_groups"
     service = "compute"
     path = "/os-server-groups"
     key = "server_group"

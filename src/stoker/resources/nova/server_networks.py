@@ -87,7 +87,7 @@ def observed(parts: Mapping[str, Object]) -> dict[str, Json]:
 
 def part_names(entries: list[Json], ports: Mapping[str, Json]) -> dict[int, str]:
     """The part for each entry that has one. Asking again once they all exist gives the same."""
-    names = _match(entries, ports)
+    names = match(entries, ports)
     for at, entry in enumerate(entries):
         if at not in names and "port" not in entry:
             candidates = (f"{_stem(entry)}{number}" for number in count())
@@ -98,11 +98,11 @@ def part_names(entries: list[Json], ports: Mapping[str, Json]) -> dict[int, str]
 def attached_parts(properties: Json, attached: Mapping[str, Json]) -> dict[str, str]:
     """For a server that is taken over: which of its ports, by id, is to be which part."""
     entries = interfaces(properties)
-    matches = _match(entries, attached)
+    matches = match(entries, attached)
     return {name: matches[at] for at, name in part_names(entries, {}).items() if at in matches}
 
 
-def _match(entries: list[Json], ports: Mapping[str, Json]) -> dict[int, str]:
+def match(entries: list[Json], ports: Mapping[str, Json]) -> dict[int, str]:
     """An entry that asks for one very port or address chooses first, and unedited ones next."""
     free, names = dict(sorted(ports.items())), dict[int, str]()
     rounds: tuple[Callable[[Json, str], bool], ...] = (

@@ -6,6 +6,7 @@ from typing import Any
 from stoker.hot.constraints import Range
 from stoker.hot.unknown import is_known
 from stoker.model.context import Context
+from stoker.model.impact import Disruption, of_losing_address
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Integer, List, String
 from stoker.model.steps import Steps, Wait
@@ -27,6 +28,8 @@ class LoadBalancer(OctaviaType):
     """An address whose traffic is shared out among servers."""
 
     name = "OS::Octavia::LoadBalancer"
+    quota = "network/port"  # for its address
+    carries_traffic = True
     path, key = "/lbaas/loadbalancers", "loadbalancer"
     properties = {
         "name": NAME,
@@ -54,6 +57,9 @@ class LoadBalancer(OctaviaType):
         "pools": live("list", "Its pools.", "loadbalancer", "pools"),
     }
 
+    def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
+        return of_losing_address(recorded.seen.get("vip_address"), wanted, "vip_address")
+
     def wants(self, properties: Json) -> Collection[str]:
         address = keys.canonical_ip(properties.get("vip_address"))
         return keys.holding("vip", properties.get("vip_subnet"), address)
@@ -77,6 +83,8 @@ class Listener(OctaviaType):
     """A port on which a load balancer takes traffic."""
 
     name = "OS::Octavia::Listener"
+    carries_traffic = True
+    interrupted_by = ("default_pool", "allowed_cidrs")
     path, key = "/lbaas/listeners", "listener"
     parents = ("loadbalancer",)
     resets = {"default_tls_container_ref": None}

@@ -18,6 +18,8 @@ class L7Policy(OctaviaType):
     """What a listener does with the requests that match all of the policy's rules."""
 
     name = "OS::Octavia::L7Policy"
+    carries_traffic = True
+    interrupted_by = ("action", "redirect_pool", "redirect_url")
     path, key, list_key = "/lbaas/l7policies", "l7policy", "l7policies"
     parents = ("listener",)
     properties = {

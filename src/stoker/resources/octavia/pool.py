@@ -31,6 +31,8 @@ class Pool(OctaviaType):
     """The servers among which traffic is shared."""
 
     name = "OS::Octavia::Pool"
+    carries_traffic = True
+    interrupted_by = ("tls_enabled",)
     path, key = "/lbaas/pools", "pool"
     parents = ("loadbalancer", "listener")
     resets = {STICKINESS: None}
@@ -135,6 +137,7 @@ class PoolMember(OctaviaType):
     """One server in a pool."""
 
     name = "OS::Octavia::PoolMember"
+    carries_traffic = True
     key = "member"
     parents = ("pool",)
     marker_field = "name"  # its tags are the template's
