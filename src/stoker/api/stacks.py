@@ -27,8 +27,9 @@ def create(call: UserCall) -> Response:
 
 
 def look_up_as_guest(call: Call) -> Response:
-    own = guests.by_token(call.service, call.token).stack
-    if call.path["stack_name"] not in (own.name, own.id):
+    guest = guests.by_token(call.service, call.token)
+    own, former = guest.stack, [(it.stack_name, it.stack_id) for it in guest.item.former]
+    if not any(call.path["stack_name"] in names for names in [(own.name, own.id), *former]):
         raise guests.Denied
     return _redirect(call, own)
 

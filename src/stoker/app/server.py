@@ -22,6 +22,7 @@ from stoker.cloud.tenancy import SingleProject
 from stoker.cloud.trusts import ManyProjects
 from stoker.sandbox.server import Sandbox
 from stoker.store.cipher import WrongKey
+from stoker.store.errors import StoreUnavailable
 
 WILDCARDS = ("0.0.0.0", "::")
 
@@ -56,6 +57,8 @@ def running_server(settings: Settings, *, lasting: bool) -> Iterator[Server]:
             public_url=public_url,
             stacks_per_project=settings.max_stacks_per_project,
             unreachable=unreachable,
+            database=settings.database,
+            key_file=settings.key_file,
             region=connection.region,
             environment=environment,
             limits=limits_of(settings),
@@ -63,8 +66,9 @@ def running_server(settings: Settings, *, lasting: bool) -> Iterator[Server]:
         )
         try:
             service = cleanup.enter_context(running)
-        except WrongKey as error:
-            raise CannotStart(f"Cannot open {settings.state_dir}: {error}.") from error
+        except (WrongKey, StoreUnavailable) as error:
+            place = "the database" if settings.database else settings.state_dir
+            raise CannotStart(f"Cannot open {place}: {error}.") from error
         app = application(service, settings, sandbox)
 
         if sockets:

@@ -14,7 +14,7 @@ from stoker.app.clouds import SANDBOX, describe, real_cloud, sandbox_login
 from stoker.app.errors import StateInUse
 from stoker.app.settings import Settings, is_loopback
 from stoker.app.state import Holder, find_holder
-from stoker.cli.errors import CommandFailed, NotFound, WrongUsage
+from stoker.cli.errors import CommandFailed, Conflict, NotFound, WrongUsage
 from stoker.cli.terminal import Terminal
 from stoker.hot.problems import did_you_mean
 
@@ -142,7 +142,7 @@ class Client:
         message = error.get("message") or f"{self._url} answered {reply.status_code}."
         if reply.status_code in (401, 403) and self._holder and self._holder.cloud != self.cloud:
             message = _held_by(self._holder, self._settings)
-        kind = NotFound if reply.status_code == 404 else CommandFailed
+        kind = {404: NotFound, 409: Conflict}.get(reply.status_code, CommandFailed)
         return kind(message, error.get("problems") or ())
 
 

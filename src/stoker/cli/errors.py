@@ -30,3 +30,7 @@ class WrongUsage(CommandFailed):
 
 class NotFound(CommandFailed):
     pass
+
+
+class Conflict(CommandFailed):
+    """The stack is not as the request took it to be."""

@@ -3,53 +3,59 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from stoker.cloud.errors import Busy, Unavailable
 from stoker.cloud.patience import Patience
+from stoker.engine.pools import CALLS_IN_ALL, Owner, Pools
+
+__all__ = ["CALLS_IN_ALL", "Calls", "Exhausted", "Pools", "finish", "stop", "together"]
 
 T = TypeVar("T")
 
-CALLS_IN_ALL = 32
 CALLS_PER_TREE = 10  # so that one large stack leaves room for the others
-
-
-class Pools:
-    def __init__(self) -> None:
-        self.cloud = ThreadPoolExecutor(CALLS_IN_ALL, "cloud")
-        self.templates = ThreadPoolExecutor(CALLS_IN_ALL, "template")
-
-    def close(self) -> None:
-        self.cloud.shutdown(cancel_futures=True)
-        self.templates.shutdown(cancel_futures=True)
 
 
 class Calls:
     """One tree's share of the pools."""
 
     def __init__(
-        self, pools: Pools, patience: Patience, durable: Callable[[], Awaitable[None]] | None = None
+        self,
+        pools: Pools,
+        patience: Patience,
+        durable: Callable[[], Awaitable[None]] | None = None,
+        entitled: Callable[[], None] = lambda: None,
     ) -> None:
-        self._pools, self._patience, self._durable = pools, patience, durable
+        """`entitled` blocks, and raises if this process may no longer write for the tree."""
+        self._pools, self._patience = pools, patience
+        self._durable, self._entitled = durable, entitled
         self._cloud_turns = asyncio.Semaphore(CALLS_PER_TREE)
         self._template_turns = asyncio.Semaphore(CALLS_PER_TREE)
+        self.owner = Owner()
 
     async def evaluate(self, work: Callable[[], T]) -> T:
         """For work on templates, which may wait for yaql or for a look-up."""
         async with self._template_turns:
-            return await asyncio.wrap_future(self._pools.templates.submit(work))
+            return await asyncio.wrap_future(self._pools.templates.submit_for(self.owner, work))
+
+    async def store(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._pools.store.submit_for(self.owner, work))
 
     async def read(self, call: Callable[[], T]) -> T:
         async with self._cloud_turns:
-            return await asyncio.wrap_future(self._pools.cloud.submit(call))
+            return await asyncio.wrap_future(self._pools.cloud.submit_for(self.owner, call))
 
     async def write(self, call: Callable[[], T], record: Callable[[T], object] | None = None) -> T:
         """It is sent once all that led to it is on disk, and its result is then always recorded."""
+
+        def send() -> T:
+            self._entitled()
+            return call()
+
         if self._durable:
             await self._durable()
         async with self._cloud_turns:
-            sent = asyncio.wrap_future(self._pools.cloud.submit(call))
+            sent = asyncio.wrap_future(self._pools.cloud.submit_for(self.owner, send))
             try:
                 await finish(sent)
             finally:
@@ -64,16 +70,17 @@ class Calls:
         while True:
             try:
                 return await attempt()
-            except Busy:
+            except Busy as error:
                 if (waited := time.time() - started) > patience.busy_seconds:
                     raise
-                await asyncio.sleep(patience.until_next_poll(waited, time.time()))
+                pause = patience.until_next_poll(waited, time.time())
+                await asyncio.sleep(max(pause, getattr(error, "retry_after", 0) or 0))
             except Exhausted:
                 raise
             except Unavailable as error:
-                if (pause := next(pauses, None)) is None:
+                if (backoff := next(pauses, None)) is None:
                     raise Exhausted(str(error), error.status, error.kind) from error
-                await asyncio.sleep(pause)
+                await asyncio.sleep(max(backoff, getattr(error, "retry_after", 0) or 0))
 
 
 class Exhausted(Unavailable):

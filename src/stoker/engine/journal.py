@@ -1,15 +1,25 @@
 """Groups a tree's writes into few commits."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from stoker.model.records import Event, Resource, Stack
+from stoker.model.records import Config, Deployment, Event, Object, Resource, Role, Stack
 from stoker.store.database import Store
 
 
 class JournalBroken(Exception):
     """A commit failed. Memory is now ahead of the store, so the loop must start afresh."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    """A node's right to write for one tree of a cluster."""
+
+    epoch: int
+    confirm: Callable[[int], None]  # raises Deposed once the epoch is over
 
 
 @dataclass
@@ -30,15 +40,20 @@ def _key(record: Any) -> tuple[type, Any]:
 class Journal:
     """Whatever is written between two awaits lands in the same commit."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(
+        self, store: Store, root_id: str | None = None, lease: Lease | None = None
+    ) -> None:
+        self._store, self._root_id, self._lease = store, root_id, lease
         self._open, self._committing = Batch(), Batch()
         self._wanted = asyncio.Event()
         self._broken: Exception | None = None
+        self._sent: set[str] = set()  # the objects for which this node has sent a create
 
     def put(self, record: object) -> None:
         self._open.removed.pop(_key(record), None)
         self._open.kept[_key(record)] = record
+        if self._lease and type(record) is Object and record.doubted:
+            self._sent.add(record.id)
         self._wanted.set()
 
     def remove(self, record: object) -> None:
@@ -67,13 +82,36 @@ class Journal:
         if self._broken:
             raise JournalBroken from self._broken
 
-    async def keep_committing(self) -> None:
+    def confirm(self) -> None:
+        """From any thread. A failure here stops the loop, and is never taken for a resource's."""
+        try:
+            if self._lease:
+                self._lease.confirm(self._lease.epoch)
+        except Exception as error:
+            self._broken = self._broken or error
+            raise JournalBroken from error
+
+    def unrecorded(self) -> list[Object]:
+        """After a commit has failed: what was made in the cloud, and is not known in the store."""
+        left = (self._committing.kept | self._open.kept).values()
+        return [
+            item
+            for item in left
+            if type(item) is Object and item.id in self._sent
+            if item.physical_id and item.role is Role.PENDING
+        ]
+
+    async def keep_committing(
+        self, off_thread: Callable[[Callable[[], None]], Awaitable[None]] = asyncio.to_thread
+    ) -> None:
         while True:
             await self._wanted.wait()
             self._wanted.clear()
             self._committing, self._open = self._open, Batch()
             try:
-                await asyncio.to_thread(self._commit, self._committing)
+                if self._broken:
+                    raise self._broken
+                await off_thread(partial(self._commit, self._committing))
             except Exception as error:
                 self._broken = error
                 self._open.done.set()
@@ -84,7 +122,13 @@ class Journal:
 
     def _commit(self, batch: Batch) -> None:
         ours = {item.id: item.generation for item in batch.kept.values() if type(item) is Stack}
-        with self._store.write() as transaction:
+        records = (*batch.kept.values(), *batch.removed.values())
+        shared = (item.project_id for item in records if type(item) in (Config, Deployment))
+        with self._store.write(
+            project_id=next(shared, None),
+            root_id=self._root_id,
+            epoch=self._lease.epoch if self._lease else None,
+        ) as transaction:
             stored = transaction.generations(ours) if ours else {}
             # A newer request owns these stacks' status. What was done in the cloud still counts.
             overtaken = {key for key, generation in stored.items() if generation > ours[key]}

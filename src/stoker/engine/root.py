@@ -2,15 +2,20 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
-from stoker.engine.calls import Calls, Pools, stop
+from pydantic import TypeAdapter
+
+from stoker.engine.calls import Calls, stop
 from stoker.engine.inbox import deliver
-from stoker.engine.journal import Journal, JournalBroken
+from stoker.engine.journal import Journal, JournalBroken, Lease
+from stoker.engine.pools import Owner, Pools
 from stoker.engine.run import Run
 from stoker.engine.runtime import Runtime
+from stoker.engine.strays import remove_stray
 from stoker.engine.tree import Tree
 from stoker.engine.upkeep import may_tend, refresh_metadata, tend
 from stoker.engine.view import StackView
@@ -29,10 +34,13 @@ class News:
 
 
 class RootLoop(Workspace):
-    def __init__(self, runtime: Runtime, pools: Pools, root_id: str) -> None:
-        self._journal = Journal(runtime.store)
-        view = StackView(Tree(runtime.store, root_id, self._journal), runtime, root_id)
-        super().__init__(view, Calls(pools, runtime.patience, self._journal.durable))
+    def __init__(
+        self, runtime: Runtime, pools: Pools, root_id: str, lease: Lease | None = None
+    ) -> None:
+        journal = self._journal = Journal(runtime.store, root_id, lease)
+        view = StackView(Tree(runtime.store, root_id, journal), runtime, root_id)
+        super().__init__(view, Calls(pools, runtime.patience, journal.durable, journal.confirm))
+        self._lease = lease
         self._runs: dict[str, Run] = {}
         self._generations: dict[str, int] = {}  # by stack: the newest request that was taken up
         self._tending: dict[ResourceKey, asyncio.Task[None]] = {}
@@ -52,19 +60,22 @@ class RootLoop(Workspace):
 
     async def serve(self) -> None:
         """Returns once there is nothing left to do, and all is committed."""
-        committer = asyncio.create_task(self._journal.keep_committing())
+        self.calls.owner = await self.calls.store(self._begin)
+        committer = asyncio.create_task(self._journal.keep_committing(self.calls.store))
         committer.add_done_callback(self._ended)
         try:
             while not self._crash:
                 self._stir.clear()
                 if self.woken:
                     self.woken = False
-                    self._take_up(await asyncio.to_thread(self._read_news))
+                    self._take_up(await self.calls.store(self._read_news))
                 self._start_upkeep()
                 if self._tasks:
                     await self._stir.wait()
                 elif not self._journal.clean:
-                    await self._journal.durable()
+                    with contextlib.suppress(JournalBroken):
+                        await self._journal.durable()
+                    await asyncio.sleep(0)  # for the committer to say why, if it has ended
                 elif not self.woken:
                     return
             raise self._crash
@@ -74,6 +85,8 @@ class RootLoop(Workspace):
             with contextlib.suppress(JournalBroken):
                 await self._journal.durable()
             await stop(committer)
+            if late := self._journal.unrecorded():
+                await self.calls.store(lambda: self._report_strays(late))
 
     # ---------------------------------------------------------------- for the work below
 
@@ -111,6 +124,32 @@ class RootLoop(Workspace):
 
     # ---------------------------------------------------------------- the loop's own steps
 
+    def _begin(self) -> Owner:
+        store, root_id = self.runtime.store, self.tree.root_id
+        # In a cluster, a request or the last owner may still be committing. A write waits for them.
+        epoch = self._lease.epoch if self._lease else None
+        with store.write(root_id=root_id, epoch=epoch) if epoch else store.read() as reader:
+            root = reader.one(Stack, id=root_id)
+        return Owner(root.project_id if root else "", root_id)
+
+    def _report_strays(self, late: list[Object]) -> None:
+        """Whoever has the tree now may have searched for these before they were there."""
+        root_id = self.tree.root_id
+        signals = [
+            Signal(
+                kind=SignalKind.STRAY,
+                root_id=root_id,
+                stack_id=item.stack_id,
+                resource=item.resource,
+                object_id=item.id,
+                body={"object": TypeAdapter(Object).dump_python(item, mode="json")},
+                received_at=time.time(),
+            )
+            for item in late
+        ]
+        with self.runtime.store.write(root_id=root_id) as transaction:
+            transaction.put(*signals)
+
     def _read_news(self) -> News:
         root_id = self.tree.root_id
         with self.runtime.store.read() as reader:
@@ -136,6 +175,9 @@ class RootLoop(Workspace):
         for signal, repeated in news.signals:
             if signal.id not in self._delivered:
                 self._delivered.add(signal.id)
+                if signal.kind is SignalKind.STRAY:
+                    self._start(remove_stray(self, signal))
+                    continue
                 deliver(self, signal, repeated=repeated)
                 if signal.kind is SignalKind.DATA:
                     self._stale_metadata.add(signal.stack_id)

@@ -126,4 +126,10 @@ def login(context: Context, ticket: str = "") -> Json:
 
 
 def _resource_path(context: Context) -> str:
-    return f"stacks/{stack_path(context.stack)}/resources/{quote(context.object.resource, safe='')}"
+    """Where the object was made, so that a move changes no URL."""
+    item = context.object
+    stack, resource = stack_path(context.stack), item.resource
+    if item.former:
+        first = item.former[0]
+        stack, resource = f"{quote(first.stack_name, safe='')}/{first.stack_id}", first.resource
+    return f"stacks/{stack}/resources/{quote(resource, safe='')}"

@@ -41,6 +41,18 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Address:
+    """Where a resource stood before a move."""
+
+    stack_id: str
+    stack_name: str
+    resource: str
+    path: str  # from the root
+    within: tuple[str, ...] = ()  # the types of the nested stacks on that path
+    left_at: float  # when the revision that moved it on was made
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Revision:
     """One immutable statement of what a stack should be."""
 
@@ -55,6 +67,7 @@ class Revision:
     origins: Json = field(default_factory=dict, repr=False)
     # Resources that keep their objects under another name: old path to new, parted by "/".
     moves: dict[str, str] = field(default_factory=dict)
+    new_homes: dict[str, str] = field(default_factory=dict)  # by path: nested stacks moved into
     restores: str | None = None  # the revision that it goes back to
     author: str = ""
     created_at: float = 0
@@ -134,6 +147,7 @@ class Resource:
     hook: str | None = None  # the hook that it is paused at
     hooks_cleared: tuple[str, ...] = ()  # "CAUSE/HOOK", so that none pauses one request twice
     overrides: Json = field(default_factory=dict)  # properties that a sibling keeps up to date
+    former: tuple[Address, ...] = ()  # oldest first
     created_at: float
     updated_at: float | None = None
 
@@ -180,6 +194,7 @@ class Object:
     waits_for: str = ""  # completes "waiting for ...", while a step of it waits
     waiting_since: float | None = None
     secret: str = field(default="", repr=False)  # signs its guests' credentials
+    former: tuple[Address, ...] = ()  # its guests and alarms may still call it by these
     created_at: float = 0
 
     @property
@@ -199,6 +214,7 @@ class Event:
     action: Action
     status: Status
     reason: str
+    revision_id: str | None = None  # of a stack's own event: the revision that it is about
     time: float
 
 
@@ -211,6 +227,7 @@ def stack_event(stack: Stack, time: float) -> Event:
         action=stack.action,
         status=stack.status,
         reason=stack.reason,
+        revision_id=stack.revision_id,
         time=time,
     )
 
@@ -222,6 +239,7 @@ class SignalKind(StrEnum):
     CANCEL = "cancel"  # body: {"operation", "roll_back"}
     SCALE = "scale"  # body: {"size", "remove"}
     HEAL = "heal"  # for a group, to replace its dead members
+    STRAY = "stray"  # body: {"object"}, which a deposed node made too late to record
     RECHECK = "recheck"  # a record that the object waits on was changed from outside
 
 

@@ -1,10 +1,10 @@
 """What every use case works with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from stoker.engine.calls import Pools
+from stoker.engine.pools import Pools
 from stoker.engine.runtime import Clouds, Runtime
 from stoker.engine.tree import Tree
 from stoker.engine.view import StackView
@@ -13,6 +13,7 @@ from stoker.model.context import Cloud
 from stoker.model.records import Json, Stack
 from stoker.service.errors import not_found
 from stoker.store.database import Store
+from stoker.store.errors import StoreUnavailable
 
 
 class Tenancy(Clouds, Protocol):
@@ -38,12 +39,19 @@ class Tenancy(Clouds, Protocol):
         """What to store with a tree, so that `of` can act for it. Empty: keep what it has."""
 
 
+class Engine(Protocol):
+    @property
+    def active_loops(self) -> int: ...
+    def readiness(self) -> str | None: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Service:
     runtime: Runtime
     tenancy: Tenancy
     wake: Callable[[str], None]  # given a root stack's id
     pools: Pools
+    engine: Engine | None = None
     stacks_per_project: int | None = None
     # Why guests and alarms could not call back, if they could not.
     unreachable: str | None = None
@@ -51,6 +59,23 @@ class Service:
     @property
     def store(self) -> Store:
         return self.runtime.store
+
+    def readiness(self) -> str | None:
+        """Why this process should be sent no requests, if it should not."""
+        if why := self.engine and self.engine.readiness():
+            return why
+        try:
+            with self.store.read() as reader:
+                reader.one(Stack, id="")
+        except StoreUnavailable:
+            return "The database is not available."
+        return None
+
+    def load(self) -> Mapping[str, float]:
+        """The loops are this process's own. The rest is counted in the store."""
+        with self.store.read() as reader:
+            stored = reader.count_work()
+        return {"active_loops": self.engine.active_loops if self.engine else 0, **stored}
 
     def stack(self, caller: Caller, stack_id: str) -> Stack:
         """A deleted stack is still there by id."""

@@ -28,7 +28,7 @@ def deployments_metadata(
     with store.read() as reader:
         offered = reader.offered(project_id, server_id)
     if for_guest and any(deployment.fetched_at is None for deployment, _ in offered):
-        with store.write() as transaction:
+        with store.write(project_id=project_id) as transaction:
             offered = transaction.offered(project_id, server_id)
             new = (deployment for deployment, _ in offered if deployment.fetched_at is None)
             transaction.put(*(replace(deployment, fetched_at=time.time()) for deployment in new))
@@ -68,13 +68,13 @@ def create_config(
         created_at=time.time(),
         **fields,
     )
-    with service.store.write() as transaction:
+    with service.store.write(project_id=caller.project_id) as transaction:
         transaction.put(made)
     return made
 
 
 def delete_config(service: Service, caller: Caller, config_id: str) -> None:
-    with service.store.write() as transaction:
+    with service.store.write(project_id=caller.project_id) as transaction:
         found = _config(transaction, caller, config_id)
         in_a_stack = transaction.one(Object, physical_id=config_id)
         if in_a_stack or transaction.one(Deployment, config_id=config_id):
@@ -113,7 +113,7 @@ def deployment(service: Service, caller: Caller, deployment_id: str) -> Deployme
 
 def create_deployment(service: Service, caller: Caller, **fields: Any) -> Deployment:
     made = Deployment(project_id=caller.project_id, created_at=time.time(), **fields)
-    with service.store.write() as transaction:
+    with service.store.write(project_id=caller.project_id) as transaction:
         _config(transaction, caller, made.config_id)
         transaction.put(made)
     _publish(service, caller, made)
@@ -123,7 +123,7 @@ def create_deployment(service: Service, caller: Caller, **fields: Any) -> Deploy
 def update_deployment(
     service: Service, caller: Caller, deployment_id: str, **changes: Any
 ) -> Deployment:
-    with service.store.write() as transaction:
+    with service.store.write(project_id=caller.project_id) as transaction:
         found = _deployment(transaction, caller, deployment_id)
         if reoffered := changes.get("config_id", found.config_id) != found.config_id:
             _config(transaction, caller, changes["config_id"])
@@ -139,7 +139,7 @@ def update_deployment(
 
 
 def delete_deployment(service: Service, caller: Caller, deployment_id: str) -> None:
-    with service.store.write() as transaction:
+    with service.store.write(project_id=caller.project_id) as transaction:
         transaction.remove(found := _deployment(transaction, caller, deployment_id))
         root_id = _tell_its_stack(transaction, found)
     if root_id:

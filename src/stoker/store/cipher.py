@@ -40,14 +40,14 @@ class Cipher:
             raise WrongKey(f"{path} must hold {KEY_BYTES} bytes in base64")
         return cls(key)
 
-    def seal(self, plain: bytes) -> bytes:
-        nonce = secrets.token_bytes(NONCE_BYTES)
-        return nonce + self._sealer.encrypt(nonce, plain, None)
+    def seal(self, plain: bytes, purpose: bytes | None = None) -> bytes:
+        nonce = os.urandom(NONCE_BYTES)
+        return nonce + self._sealer.encrypt(nonce, plain, purpose)
 
-    def open(self, sealed: bytes) -> bytes:
+    def open(self, sealed: bytes, purpose: bytes | None = None) -> bytes:
         try:
-            return self._sealer.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
-        except InvalidTag as error:
+            return self._sealer.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], purpose)
+        except (InvalidTag, ValueError) as error:
             raise WrongKey("The encryption key does not belong to this database") from error
 
     def digest(self, plain: bytes) -> str:

@@ -1,83 +1,108 @@
 """Opens the database, brings its schema up to date, and hands out readers and transactions."""
 
 import json
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import URL, Connection, create_engine, event, select
+from sqlalchemy import exc, select
 
 from stoker.model.records import Revision
-from stoker.store import tables
+from stoker.store import schema, tables
+from stoker.store.backend import Backend, Scope
 from stoker.store.cipher import Cipher
+from stoker.store.errors import StoreUnavailable
 from stoker.store.reader import Reader
+from stoker.store.rows import with_content
+from stoker.store.schema import MIGRATIONS
+from stoker.store.sqlite import Sqlite
 from stoker.store.transaction import Transaction
 
-MIGRATIONS = Path(__file__).with_name("migrations")
+__all__ = ["MIGRATIONS", "Store"]
+
 CACHED_REVISIONS = 4096
 CACHED_BLOBS = 512
+_KEPT_OUTSIDE = b"outside"  # so that no row passes for it, nor it for a row
+_OUTAGES = exc.OperationalError, exc.InternalError, exc.InterfaceError, exc.TimeoutError
 
 
 class Store:
-    def __init__(self, path: Path, cipher: Cipher) -> None:
-        """Raises WrongKey if the database was written with another key."""
-        self._cipher = cipher
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"isolation_level": None, "timeout": 60},
-            pool_size=8,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _make_durable)
-        self._one_writer = threading.Lock()  # SQLite's own lock is waited for by sleeping
+    def __init__(self, path: Path | str, cipher: Cipher) -> None:
+        """`path` is SQLite's file, or PostgreSQL's URL. Raises WrongKey and StoreUnavailable."""
+        self.cipher, self.backend = cipher, _backend(path)
         # Neither ever changes.
         self.revision = lru_cache(CACHED_REVISIONS)(self._read_revision)
         self._blob = lru_cache(CACHED_BLOBS)(self._read_blob)
-        self._upgrade()
+        try:
+            with _explained(), self.backend.writing(Scope()) as connection:
+                schema.upgrade(connection, cipher)
+                self.backend.prepare(connection)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self._begin("BEGIN") as connection:
-            yield Reader(connection, self._cipher, self._blob)
+        with _explained(), self.backend.reading() as connection:
+            yield Reader(connection, self.cipher, self._blob)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        with self._one_writer, self._begin("BEGIN IMMEDIATE") as connection:
-            yield Transaction(connection, self._cipher, self._blob)
+    def write(
+        self, *, project_id: str | None = None, root_id: str | None = None, epoch: int | None = None
+    ) -> Iterator[Transaction]:
+        """No other writer of that project or tree runs meanwhile; with neither, none at all.
+
+        In a cluster, the work that it stores is queued in the same commit.
+        """
+        scope = Scope(project_id=project_id, root_id=root_id, epoch=epoch)
+        with _explained(), self.backend.writing(scope) as connection:
+            transaction = Transaction(connection, self.cipher, self._blob, self.backend.insert)
+            yield transaction
+            if epoch is None:  # a loop needs no word of its own work
+                self.backend.announce(connection, scope, transaction.woken)
+
+    def seal(self, plain: bytes) -> bytes:
+        """For what a client keeps, and any node must be able to read."""
+        return self.cipher.seal(plain, _KEPT_OUTSIDE)
+
+    def unseal(self, sealed: bytes) -> bytes:
+        """Raises WrongKey."""
+        return self.cipher.open(sealed, _KEPT_OUTSIDE)
+
+    def digest(self, plain: bytes) -> str:
+        """Names content, the same on all nodes, without letting a guess at it be checked."""
+        return self.cipher.digest(plain)
 
     def close(self) -> None:
-        self._engine.dispose()
-
-    @contextmanager
-    def _begin(self, statement: str) -> Iterator[Connection]:
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql(statement)
-            yield connection
+        self.backend.close()
 
     def _read_revision(self, revision_id: str) -> Revision:
         with self.read() as reader:
-            return reader.revision(revision_id)
+            (stored,) = reader.all(Revision, id=revision_id)
+        return with_content(stored, self._blob)
 
     def _read_blob(self, digest: str) -> Any:
-        with self._engine.connect() as connection:
+        with _explained(), self.backend.reading() as connection:
             query = select(tables.blobs.c.sealed).where(tables.blobs.c.id == digest)
-            return json.loads(self._cipher.open(connection.execute(query).scalar_one()))
-
-    def _upgrade(self) -> None:
-        with self._begin("BEGIN IMMEDIATE") as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
-            if sample := connection.scalar(select(tables.stacks.c.sealed).limit(1)):
-                self._cipher.open(sample)
+            return json.loads(self.cipher.open(connection.execute(query).scalar_one()))
 
 
-def _make_durable(connection: Any, _record: Any) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")
+def _backend(place: Path | str) -> Backend:
+    if isinstance(place, Path) or "://" not in place:
+        return Sqlite(Path(place))
+    try:
+        from stoker.store.postgres import Postgres
+    except ImportError as error:
+        raise StoreUnavailable('PostgreSQL needs `pip install "stoker[postgres]"`') from error
+    return Postgres(place)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except _OUTAGES as error:
+        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        raise StoreUnavailable(f"The database is not available: {cause}") from error

@@ -1,7 +1,6 @@
 """Reads, all from one consistent view of the database."""
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -22,7 +21,7 @@ from stoker.model.watch import Watch
 from stoker.store import tables
 from stoker.store.cipher import Cipher
 from stoker.store.queries import EventQuery, Page, StackQuery, paged
-from stoker.store.rows import SHAPES, StoredFiles
+from stoker.store.rows import SHAPES, with_content
 
 R = TypeVar("R")
 
@@ -50,8 +49,7 @@ class Reader:
 
     def revision(self, revision_id: str) -> Revision:
         (stored,) = self.all(Revision, id=revision_id)
-        files = StoredFiles(stored.files[""], self._blob)
-        return replace(stored, template=self._blob(str(stored.template)), files=files)
+        return with_content(stored, self._blob)
 
     def stack_named(self, project_id: str, name: str) -> Stack | None:
         """A live stack. A root comes before a nested stack of the same name."""
@@ -104,6 +102,13 @@ class Reader:
             restless.where(text("restless")),
         )
         return list(self._connection.scalars(query))
+
+    def count_work(self) -> dict[str, int]:
+        def count(table: Table, condition: str) -> int:
+            query = select(func.count()).select_from(table).where(text(condition))
+            return self._connection.execute(query).scalar_one()
+
+        return {"busy_stacks": count(stacks, "busy"), "pending_signals": count(signals, "pending")}
 
     def generations(self, stack_ids: Collection[str]) -> dict[str, int]:
         query = select(stacks.c.id, stacks.c.generation).where(stacks.c.id.in_(stack_ids))

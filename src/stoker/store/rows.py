@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
@@ -63,6 +64,12 @@ SHAPES: dict[type, Shape[Any]] = {
     Protection: Shape(Protection, tables.protections),
     Watch: Shape(Watch, tables.watches),
 }
+
+
+def with_content(stored: records.Revision, blob: Callable[[str], Any]) -> records.Revision:
+    """A stored revision has digests in the place of its template and its files."""
+    files = StoredFiles(stored.files[""], blob)
+    return replace(stored, template=blob(str(stored.template)), files=files)
 
 
 class StoredFiles(Mapping[str, str]):

@@ -67,6 +67,7 @@ stacks = _table(
 revisions = _table(
     "revisions", _id(), Column("stack_id", Text, index=True), Column("created_at", Double)
 )
+facts = _table("facts", _id())  # about the database itself
 blobs = _table("blobs", _id())  # templates and files, by digest
 resources = _table(
     "resources", Column("stack_id", Text, primary_key=True), Column("name", Text, primary_key=True)

@@ -2,39 +2,63 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, Table, bindparam, delete
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, Executable, Table, bindparam, delete
+from sqlalchemy.dialects import sqlite
 
-from stoker.model.records import Revision
+from stoker.model.records import Revision, Signal, Stack
 from stoker.store import tables
+from stoker.store.cipher import Cipher
 from stoker.store.reader import Reader
 from stoker.store.rows import SHAPES, StoredFiles
 
+Insert = Callable[[Table], Any]
+
+ROWS_AT_ONCE = 500  # so that a node is never silent for long while it holds a lock
+
 
 @cache
-def _upsert(table: Table, key: tuple[str, ...]) -> Executable:
-    statement = insert(table)
+def _upsert(insert: Insert, table: Table, key: tuple[str, ...]) -> Executable:
+    statement = insert(table).inline()
     others = (column.name for column in table.c if not column.primary_key)
     fresh = {name: statement.excluded[name] for name in others if name not in key}
-    return statement.on_conflict_do_update(index_elements=key, set_=fresh)
+    upsert: Executable = statement.on_conflict_do_update(index_elements=key, set_=fresh)
+    return upsert
 
 
-_KEEP_BLOB = insert(tables.blobs).on_conflict_do_nothing()
+@cache
+def _keep_blob(insert: Insert) -> Executable:
+    statement: Executable = insert(tables.blobs).on_conflict_do_nothing()
+    return statement
 
 
 class Transaction(Reader):
+    def __init__(
+        self,
+        connection: Connection,
+        cipher: Cipher,
+        blob: Callable[[str], Any],
+        insert: Insert = sqlite.insert,
+    ) -> None:
+        super().__init__(connection, cipher, blob)
+        self._insert = insert
+        self.woken: set[str] = set()  # the roots for which it has stored work
+
     def put(self, *records: object) -> None:
         """Insert the records, or overwrite those with the same keys."""
         for kind, same in _by_class(records).items():
             shape = SHAPES[kind]
             storable = self._without_content(same) if kind is Revision else same
-            rows = [shape.to_row(self._cipher, record) for record in storable]
-            self._connection.execute(_upsert(shape.table, tuple(shape.key)), rows)
+            upsert = _upsert(self._insert, shape.table, tuple(shape.key))
+            for start in range(0, len(storable), ROWS_AT_ONCE):
+                some = storable[start : start + ROWS_AT_ONCE]
+                self._connection.execute(upsert, [shape.to_row(self._cipher, it) for it in some])
+            if kind in (Stack, Signal):
+                self.woken.update(record.root_id for record in same)
 
     def remove(self, *records: object) -> None:
         for kind, same in _by_class(records).items():
@@ -61,8 +85,9 @@ class Transaction(Reader):
             replace(revision, template=keep(revision.template), files={"": manifest(revision)})
             for revision in revisions
         ]
-        rows = [{"id": key, "sealed": self._cipher.seal(plain)} for key, plain in blobs.items()]
-        self._connection.execute(_KEEP_BLOB, rows)
+        # In one order, or two trees that bring the same files could each wait for the other.
+        rows = [{"id": key, "sealed": self._cipher.seal(blobs[key])} for key in sorted(blobs)]
+        self._connection.execute(_keep_blob(self._insert), rows)
         return lean
 
 

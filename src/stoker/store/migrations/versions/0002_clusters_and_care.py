@@ -1,4 +1,4 @@
-"""Protections and watches."""
+"""Protections, watches, and a check of the key that works with no stack."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,11 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "facts",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("sealed", sa.LargeBinary, nullable=False),
+    )
     op.create_table(
         "protections",
         sa.Column("id", sa.Text, primary_key=True),
