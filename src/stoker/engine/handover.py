@@ -132,6 +132,7 @@ class Handover:
         return holder.id == top.id and holding in asked_for - set(kind.wants(desired.properties))
 
     async def _let_go(self, holder: Object, holding: str) -> None:
+        self._tree.guard().insist(holder)
         if holder.role is Role.PENDING or not holder.seen:  # it was never in service
             await self._lifecycle.remove(holder)
             return

@@ -30,7 +30,8 @@ class Lifecycle:
     async def create(self, context: ObjectContext) -> None:
         """Give a pending object its physical id, and never make two."""
         tree, calls, kind = self._tree, self._work.calls, context.kind
-        unanswered = int(context.object.doubted)  # creates whose outcome is unknown
+        # Creates whose outcome is unknown. Earlier processes may have sent more than one.
+        unanswered = 2 if context.object.doubted else 0
 
         def record(created: Created) -> None:
             known = {"physical_id": created.physical_id, "seen": created.seen}
@@ -85,6 +86,7 @@ class Lifecycle:
         item, kind = context.object, context.kind
         if item.gone or item.physical_id is None:
             return
+        self._tree.guard().insist(item)
         if isinstance(kind, NestingType) and self._tree.child(item):
             deletion = replace(self._mandate.operation, action=Action.DELETE)
             await operate(self._work, self._mandate, item, deletion)
@@ -113,6 +115,8 @@ class Lifecycle:
         if tree.object(item.id) is None:
             return
         if self._is_left_alone(item):
+            if not self._mandate.operation.abandon:
+                await self._work.observer.recover(item)  # it is retained, but no twin of it is
             leaving = replace(self._mandate.operation, action=Action.DELETE, abandon=True)
             await operate(self._work, self._mandate, item, leaving)
             for part in tree.parts(item):

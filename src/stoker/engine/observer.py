@@ -1,7 +1,9 @@
 """Looks at the cloud. Objects of one type that ask together share one listing."""
 
 import asyncio
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from stoker.cloud.errors import CloudError
@@ -12,6 +14,31 @@ from stoker.model.steps import Failure
 from stoker.model.types import NestingType
 
 Listing = dict[str, Json]
+
+DOUBT_SECONDS = 7 * 24 * 3600  # the first search for twins after this long is the last
+
+
+def twin_of(item: Object, physical_id: str, twin_id: str) -> Object:
+    """The record under which a surplus thing from one of the object's creates is deleted."""
+    # It has none of the object's data: deleting a server would take the other's mailbox along.
+    return Object(
+        id=twin_id,
+        stack_id=item.stack_id,
+        resource=item.resource,
+        owner_id=item.owner_id,
+        part=item.part,
+        type=item.type,
+        role=Role.RETIRED,
+        condemned=True,
+        name=item.name,
+        physical_id=physical_id,
+        cause=item.cause,
+        properties=item.properties,
+        hidden=item.hidden,
+        names=item.names,
+        depends_on=item.depends_on,
+        created_at=item.created_at,
+    )
 
 
 class Observer:
@@ -42,7 +69,10 @@ class Observer:
 
         async def visit(item: Object) -> None:
             try:
-                item = await self.recover(item) if item.physical_id is None else item
+                if item.physical_id is None:
+                    item = await self.recover(item)
+                elif item.doubted:
+                    await self._seek_twins(item)
                 if item.physical_id is not None:
                     await self.look(item)
             except CloudError as error:
@@ -77,14 +107,17 @@ class Observer:
             if context.object.physical_id is None:
                 self._tree.amend(item, physical_id=physical_id)
                 continue
-            twin = replace(item, id=new_id(), physical_id=physical_id, seen={}, doubted=False)
-            self._tree.put(
-                replace(twin, role=Role.RETIRED, condemned=True, deletion_policy="Delete")
-            )
+            self._tree.put(twin_of(item, physical_id, new_id()))
         return context.object
 
     async def close(self) -> None:
         await stop(*self._latest.values())
+
+    async def _seek_twins(self, item: Object) -> None:
+        with suppress(CloudError):  # the doubt stays, so the next survey searches again
+            await self.recover(item)
+            if item.role is Role.CURRENT and time.time() - item.created_at > DOUBT_SECONDS:
+                self._tree.amend(item, doubted=False)
 
     async def _listing_with(self, item: Object) -> Listing:
         if item.type not in self._forming:

@@ -16,6 +16,7 @@ from stoker.engine.walk import Walker
 from stoker.engine.workspace import Workspace
 from stoker.model.records import Action, Operation, Revision, Stack, Status, new_id, stack_event
 from stoker.model.steps import Failure
+from stoker.model.watch import Watch
 
 HAND_BACK_SECONDS = 600  # a hand-back is owed even after the operation's own deadline
 EMPTY_TEMPLATE = {"heat_template_version": "2013-05-23"}
@@ -125,6 +126,8 @@ class Run:
         stack = replace(stack, operation=replace(stack.operation, open=False))
         if action is Action.DELETE:
             stack = replace(stack, deleted_at=time.time(), credential={})
+            if stack.parent_id is None:
+                self._tree.remove(Watch(id=stack.id, root_id=stack.id, project_id=stack.project_id))
         else:
             self._abandon_rest("Interrupted")
         if action not in (Action.DELETE, *TOURS):
