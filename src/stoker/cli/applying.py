@@ -54,7 +54,7 @@ def carry_out(
 def agree(terminal: Terminal, plan: Json, consent: Consent) -> None:
     """Returns if the plan, which has been shown, may go ahead."""
     stop_if_impossible(plan, force=consent.force)
-    losses = plan.get("data_loss") or ()
+    losses = plan["data_loss"]
     if consent.yes and losses and not consent.allow_data_loss:
         raise CommandFailed(
             f"This would lose the data of {counted(len(losses), 'resource')}, so nothing was "
@@ -71,7 +71,7 @@ def stop_if_impossible(plan: Json, *, force: bool) -> None:
     if refused := plan["counts"].get("refuse"):
         message = f"{counted(refused, 'resource')} would fail. Nothing was changed."
         raise CommandFailed(message, result={"plan": plan})
-    if not force and (short := [it["message"] for it in plan.get("quota", ()) if it["exceeded"]]):
+    if not force and (short := [it["message"] for it in plan["quota"] if it["exceeded"]]):
         raise CommandFailed(
             f"{plan['stack_name']} {'; '.join(short)}. Nothing was changed.\n"
             "Free some or raise the quota, or give --force to try all the same.",

@@ -1,58 +1,90 @@
 """`plan`, `up` and `down`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shlex
+from pathlib import Path
 from typing import Any
 
+from stoker.cli import plan_file
+from stoker.cli.applying import Consent, agree, resumable, stop_if_impossible, wait
 from stoker.cli.client import Client
-from stoker.cli.errors import CommandFailed, NotFound
+from stoker.cli.errors import CommandFailed, Conflict, NotFound, WrongUsage
 from stoker.cli.options import Invocation
 from stoker.cli.plan_view import show_plan
-from stoker.cli.progress import follow
 from stoker.cli.reading import show_outputs
 from stoker.cli.sources import Sources
-from stoker.cli.terminal import Terminal, counted
+from stoker.cli.terminal import Terminal
 
 Json = dict[str, Any]
 
+MOST_ROUNDS = 5  # of planning again, for a stack that moves while its plan is read
+
 
 def plan(
-    invocation: Invocation, name: str, sources: Sources, options: Json, *, verbose: bool
-) -> None:
-    terminal = invocation.terminal
+    invocation: Invocation,
+    name: str,
+    sources: Sources,
+    options: Json,
+    *,
+    verbose: bool,
+    out: Path | None = None,
+) -> bool:
+    """Returns whether `up` would change anything."""
+    terminal, request = invocation.terminal, _request(name, sources, options)
     with Client(invocation.settings, terminal) as client:
-        found = _plan(client, terminal, name, sources, options)
+        found = _plan(client, terminal, request, sources)
     if not terminal.as_json:
         show_plan(terminal, found, verbose=verbose)
-    _stop_if_refused(found)
+    stop_if_impossible(found, force=True)
+    if out is not None:
+        plan_file.save(out, request, found["digest"])
+        terminal.say()
+        terminal.say(f"Saved to {out}. It holds hidden parameters too, so only you can read it.")
+        terminal.say("To apply it: ", (f"stoker up --plan {shlex.quote(str(out))}", "bold"))
     terminal.document({"plan": found})
+    return not found["settled"]
 
 
 def up(
-    invocation: Invocation, name: str, sources: Sources, options: Json, *, yes: bool, verbose: bool
+    invocation: Invocation,
+    name: str,
+    sources: Sources,
+    options: Json,
+    *,
+    yes: bool,
+    verbose: bool,
+    allow_data_loss: bool = False,
+    force: bool = False,
 ) -> None:
-    terminal = invocation.terminal
-    options = {key: value for key, value in options.items() if value is not None}
+    terminal, request = invocation.terminal, _request(name, sources, options)
+    consent = Consent(yes=yes, allow_data_loss=allow_data_loss, force=force)
     with Client(invocation.settings, terminal) as client:
-        found = _plan(client, terminal, name, sources, options)
-        stack_id, body = found["stack_id"], sources.request | options
-        if found["under_way"]:
-            _wait(client, terminal, found, stack_id, resumed=True)
-        else:
-            show_plan(terminal, found, verbose=verbose)
-            _stop_if_refused(found)
-            if not found["settled"]:
-                if found["counts"] or found["supersedes"]:
-                    _ask(terminal, f"{found['action'].capitalize()} {name}?", yes)
-                with _resumable(client):
-                    stack_id = _submit(client, name, stack_id, body)
-                _wait(client, terminal, found, stack_id)
-        stack = client.get("stacks", name, stack_id)["stack"]
-        show_outputs(terminal, stack)
-        if found["callers"] and not client.outlasts_command:
-            terminal.say()
-            terminal.say(("Its alarms and polling guests need `stoker serve` running.", "yellow"))
-    terminal.document({"plan": found, "stack": stack})
+        for rounds_left in reversed(range(MOST_ROUNDS)):
+            found = _plan(client, terminal, request, sources)
+            try:
+                stack_id = _start(
+                    client, terminal, request | {"despite_scaling": True}, found, consent, verbose
+                )
+                break
+            except Conflict as conflict:
+                if not rounds_left:
+                    raise
+                terminal.say((f"{conflict} Planning again.", "yellow"))
+        _see_through(client, terminal, found, stack_id)
+
+
+def up_saved(
+    invocation: Invocation, name: str | None, path: Path, consent: Consent, *, verbose: bool
+) -> None:
+    terminal, (request, digest) = invocation.terminal, plan_file.load(path)
+    if name not in (None, request["stack_name"]):
+        raise WrongUsage(f"{path} is a plan for {request['stack_name']}, not for {name}.")
+    with Client(invocation.settings, terminal) as client:
+        found = _plan(client, terminal, request | {"digest": digest})
+        if found["outdated"] and not found["under_way"]:
+            message = f"{found['outdated']['message']} Nothing was changed.\nMake a new plan."
+            raise CommandFailed(message, result={"plan": found})
+        stack_id = _start(client, terminal, request, found, consent, verbose)
+        _see_through(client, terminal, found, stack_id)
 
 
 def down(invocation: Invocation, name: str, *, yes: bool, verbose: bool) -> None:
@@ -71,62 +103,52 @@ def down(invocation: Invocation, name: str, *, yes: bool, verbose: bool) -> None
         path = "stacks", stack["stack_name"], stack["id"]
         if not found["under_way"]:
             show_plan(terminal, found, verbose=verbose)
-            _ask(terminal, f"Delete {stack['stack_name']}?", yes)
-            with _resumable(client):
+            # To ask for a stack's end is to ask for that of its data. `protect` guards against it.
+            agree(terminal, found, Consent(yes=yes, allow_data_loss=True))
+            with resumable(client):
                 client.send("DELETE", *path)
-        _wait(client, terminal, found, stack["id"], resumed=found["under_way"])
+        wait(client, terminal, found, stack["id"], "DELETE_COMPLETE")
         terminal.document({"plan": found, "stack": client.get(*path)["stack"]})
 
 
-def _plan(client: Client, terminal: Terminal, name: str, sources: Sources, options: Json) -> Json:
-    body = sources.request | options | {"stack_name": name}
+def _request(name: str, sources: Sources, options: Json) -> Json:
+    given = {key: value for key, value in options.items() if value is not None}
+    return sources.request | given | {"stack_name": name}
+
+
+def _plan(
+    client: Client, terminal: Terminal, request: Json, sources: Sources | None = None
+) -> Json:
+    def ask() -> Json:
+        found: Json = client.send("POST", "plans", body=request)["plan"]
+        return found
+
     with terminal.busy("Planning"):
-        found = sources.judged(lambda: client.send("POST", "plans", body=body)["plan"])
+        found = sources.judged(ask) if sources else ask()
     terminal.problems(found["warnings"])
     return found
 
 
-def _stop_if_refused(found: Json) -> None:
-    if refused := found["counts"].get("refuse"):
-        message = f"{counted(refused, 'resource')} would fail. Nothing was changed."
-        raise CommandFailed(message, result={"plan": found})
+def _start(
+    client: Client, terminal: Terminal, request: Json, found: Json, consent: Consent, verbose: bool
+) -> str:
+    """Returns the stack's id."""
+    if not found["under_way"]:
+        show_plan(terminal, found, verbose=verbose)
+        agree(terminal, found, consent)
+    if found["under_way"] or found["settled"]:
+        return str(found["stack_id"])
+    body = request | {"digest": found["digest"], "force": consent.force}
+    with resumable(client), terminal.busy("Checking that the plan still holds"):
+        return str(client.send("POST", "plans", "apply", body=body)["stack"]["id"])
 
 
-def _ask(terminal: Terminal, question: str, yes: bool) -> None:
-    if not yes and not terminal.confirm(question):
-        raise CommandFailed("Nothing was changed.")
-
-
-def _submit(client: Client, name: str, stack_id: str | None, body: Json) -> str:
-    if stack_id is not None:
-        client.send("PUT", "stacks", name, stack_id, body=body)
-        return stack_id
-    body = {key: value for key, value in body.items() if key != "converge"}
-    return str(client.send("POST", "stacks", body=body | {"stack_name": name})["stack"]["id"])
-
-
-def _wait(
-    client: Client, terminal: Terminal, found: Json, stack_id: str, *, resumed: bool = False
-) -> None:
-    name, action = found["stack_name"], found["action"]
-    with _resumable(client):
-        if resumed:
-            terminal.say(f"This {action} of {name} is already under way. Following it.")
+def _see_through(client: Client, terminal: Terminal, found: Json, stack_id: str) -> None:
+    if not found["settled"]:
+        wait(client, terminal, found, stack_id, f"{found['action'].upper()}_COMPLETE")
+    stack = client.get("stacks", found["stack_name"], stack_id)["stack"]
+    show_outputs(terminal, stack)
+    if found["callers"] and not client.outlasts_command:
         terminal.say()
-        stack, seconds = follow(client, terminal, stack_id)
-    status = stack["stack_status"]
-    if status != f"{action.upper()}_COMPLETE":
-        message = f"{name} is {status}: {stack['stack_status_reason']}"
-        raise CommandFailed(message, result={"plan": found, "stack": stack})
-    terminal.say()
-    terminal.say((f"{action.capitalize()}d {name}", "bold green"), f" in {seconds:.1f} s.")
-
-
-@contextmanager
-def _resumable(client: Client) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        state = "The server carries on" if client.outlasts_command else "Nothing is lost"
-        message = f"Interrupted. {state}: run the same command again to see it through."
-        raise CommandFailed(message) from None
+        terminal.say(("Its alarms and polling guests need `stoker serve` running.", "yellow"))
+    terminal.document({"plan": found, "stack": stack})

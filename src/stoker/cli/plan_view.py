@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from stoker.cli.plan_summary import DATA_LOSS, show_summary
 from stoker.cli.terminal import Piece, Terminal, counted, padded
 
 Json = dict[str, Any]
@@ -15,6 +16,7 @@ MARKS = {
     "create": ("+", "green"),
     "update": ("~", "yellow"),
     "replace": ("±", "magenta"),
+    "move": (">", "cyan"),
     "delete": ("-", "red"),
     "refuse": ("!", "bold red"),
     "keep": ("=", "dim"),
@@ -25,7 +27,7 @@ MOST_DIFF_LINES = 12
 LONGEST_VALUE = 200
 _SELF_EVIDENT = re.compile(r"it is new|it is no longer wanted|its content changed|[\w, ]+ changed")
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SHOWN = ("type", "verdict", "reason", "certain", "changes", "drift")
+_SHOWN = ("type", "verdict", "reason", "certain", "changes", "drift", "causes", "disruptions")
 
 
 @dataclass(frozen=True)
@@ -33,43 +35,28 @@ class Line:
     row: Json
     label: str
     depth: int
+    explained: bool  # its causes are those of what it is in
 
 
 def show_plan(terminal: Terminal, plan: Json, *, verbose: bool) -> None:
-    name, lines = plan["stack_name"], list(_lines(plan["resources"], 0, verbose))
+    name, new = plan["stack_name"], plan["action"] == "create"
+    lines = list(_lines(plan["resources"], 0, verbose, explained=new))
     if plan["counts"]:
         terminal.say()
-        terminal.say((f"Plan to {plan['action']} {name}", "bold"))
+        verb = "roll back" if plan["action"] == "rollback" else plan["action"]
+        terminal.say((f"Plan to {verb} {name}", "bold"))
     if lines:
         terminal.say()
         width = min(max(2 * line.depth + len(line.label) for line in lines), WIDEST_NAME)
         for line in lines:
             _show_line(terminal, line, width, verbose)
         terminal.say()
-    terminal.say((_summary(plan), "bold"))
-    if plan["supersedes"]:
-        terminal.say((f"{name} is {plan['stack_status']}. This takes over from that.", "yellow"))
+    show_summary(terminal, plan, verbose=verbose)
 
 
-def _summary(plan: Json) -> str:
-    counts, name = plan["counts"], plan["stack_name"]
-    if plan["settled"]:
-        return f"No changes: {name} is up to date."
-    if not counts:
-        if plan["action"] != "update":
-            return f"{name} has no resources."
-        return "No resource changes. Only the stack's own record is updated."
-    parts = [
-        f"{counts[verdict]} {'refused' if verdict == 'refuse' else f'to {verdict}'}"
-        for verdict in MARKS
-        if verdict in counts
-    ]
-    return (
-        ", ".join([*parts, *([f"{plan['unchanged']} unchanged"] * bool(plan["unchanged"]))]) + "."
-    )
-
-
-def _lines(rows: Sequence[Json], depth: int, verbose: bool, fold: bool = False) -> Iterator[Line]:
+def _lines(
+    rows: Sequence[Json], depth: int, verbose: bool, fold: bool = False, explained: bool = False
+) -> Iterator[Line]:
     alike: dict[Any, list[Json]] = {}
     for index, row in enumerate(rows):
         if verbose or _is_notable(row):
@@ -79,18 +66,21 @@ def _lines(rows: Sequence[Json], depth: int, verbose: bool, fold: bool = False) 
         row = same[0]
         if any(_outline(other) != _outline(row) for other in same):
             row = json.loads(_ID.sub(VARIES, json.dumps(row)))
-        yield Line(row, _label([each["name"] for each in same]), depth)
-        yield from _lines(row["children"] or (), depth + 1, verbose, row["group"])
+        yield Line(row, _label([each["name"] for each in same]), depth, explained)
+        whole = row["verdict"] in ("create", "replace", "delete")
+        yield from _lines(row["children"] or (), depth + 1, verbose, row["group"], whole)
 
 
 def _is_notable(row: Json) -> bool:
-    return row["verdict"] != "keep" or row["drift"] or any(map(_is_notable, row["children"] or ()))
+    own = row["verdict"] != "keep" or row["drift"] or row["moved_from"]
+    return bool(own) or any(map(_is_notable, row["children"] or ()))
 
 
 def _outline(row: Json) -> list[Any]:
     children = sorted(row["children"] or (), key=lambda child: child["name"])
     inside = [[row["group"] or child["name"], _outline(child)] for child in children]
-    return [*(row[key] for key in _SHOWN), inside]
+    former_name = (row["moved_from"] or "").rpartition("/")[2]
+    return [*(row[key] for key in _SHOWN), former_name, inside]
 
 
 def _label(names: Sequence[str]) -> str:
@@ -105,8 +95,9 @@ def _label(names: Sequence[str]) -> str:
 
 def _show_line(terminal: Terminal, line: Line, width: int, verbose: bool) -> None:
     row, indent = line.row, 2 + 2 * line.depth
-    mark, style = MARKS[row["verdict"]]
-    verb = row["verdict"] + ("" if row["certain"] or row["verdict"] == "keep" else "?")
+    verb = "move" if row["moved_from"] and row["verdict"] == "keep" else row["verdict"]
+    mark, style = MARKS[verb]
+    verb += "" if row["certain"] or row["verdict"] == "keep" else "?"
     label = padded(line.label, width - 2 * line.depth)
     terminal.say(
         (f"{mark} {verb:<9}", style), (label, "bold"), "  ", (row["type"], "dim"), indent=indent
@@ -114,8 +105,23 @@ def _show_line(terminal: Terminal, line: Line, width: int, verbose: bool) -> Non
     indent += 13
     for note in _notes(row):
         terminal.say((note, style), indent=indent)
-    for change in row["changes"]:
-        _show_change(terminal, change, indent, verbose)
+    if harms := row["disruptions"]:
+        alarm = "bold red" if DATA_LOSS in harms else "bold yellow"
+        terminal.say((f"disruption: {', '.join(harms)}", alarm), indent=indent, hang=2)
+    # A change is explained once: where it takes effect, or where a whole nested stack has it.
+    passed_on = row["verdict"] == "update" and any(
+        it["verdict"] != "keep" for it in row["children"] or ()
+    )
+    causes = () if line.explained or passed_on else row["causes"]
+    for name in dict.fromkeys([None, *(it["property"] for it in (*causes, *row["changes"]))]):
+        changes = [change for change in row["changes"] if change["property"] == name]
+        for change in changes:
+            _show_change(terminal, change, indent, verbose)
+        chains = [cause["chain"] for cause in causes if cause["property"] == name]
+        if name and chains and not changes:
+            terminal.say(f"{name}: ", ("(applied again)", "dim"), indent=indent)
+        for index, chain in enumerate(chains):
+            _show_chain(terminal, chain, indent + 2 * bool(name), "and from" if index else "from")
     for change in row["drift"]:
         kept = (" (changed by hand; --converge undoes it)", "cyan")
         values = _value(change["before"], verbose), " is now ", _value(change["after"], verbose)
@@ -125,7 +131,17 @@ def _show_line(terminal: Terminal, line: Line, width: int, verbose: bool) -> Non
             terminal.say(f"{key}: ", _value(value, verbose), indent=indent, hang=2)
 
 
+def _show_chain(terminal: Terminal, chain: Sequence[Json], indent: int, word: str) -> None:
+    for link in chain:
+        spot = ":".join(str(part) for part in (link["file"], link["line"]) if part)
+        place = f" ({spot})" if spot else ""
+        terminal.say((f"{word} ", "dim"), link["text"], (place, "dim"), indent=indent, hang=2)
+        word = "from"
+
+
 def _notes(row: Json) -> Iterator[str]:
+    if row["moved_from"]:
+        yield f"moved from {row['moved_from']}"
     reason = row["reason"]
     evident = _SELF_EVIDENT.fullmatch(reason) and reason not in (
         "its type changed",

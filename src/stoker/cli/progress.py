@@ -21,9 +21,11 @@ ROUTINE = ("", "state changed")
 _DOING = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
 
 
-def pages(client: Client, stack_id: str, *, latest: bool) -> Iterator[Json]:
+def pages(
+    client: Client, stack_id: str, *, latest: bool, marker: str | None = None
+) -> Iterator[Json]:
     """Without end. `latest` starts at the newest operation, instead of the first event."""
-    query: Json = {"latest": latest}
+    query: Json = {"latest": latest, "marker": marker}
     pause = SHORTEST_PAUSE
     while True:
         yield (page := client.get("progress", stack_id, **query))

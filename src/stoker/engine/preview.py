@@ -1,5 +1,6 @@
 """The plan: what an operation would do, asked of the very function that execution asks."""
 
+import uuid
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
@@ -38,6 +39,12 @@ class Planned:
     names: Json = field(default_factory=dict)  # by id: the name that was looked up to get it
     place: Place = field(default_factory=Place)
     children: "tuple[Planned, ...] | None" = None  # none unless it is a nested stack
+    retained: bool = False  # its old object is only forgotten, and stays in the cloud
+    # What it was decided from. These are not masked, so they are never shown.
+    old: Object | None = field(default=None, repr=False)  # the one in service, or to be deleted
+    objects: tuple[Object, ...] = field(default=(), repr=False)  # all, or with `old` its parts
+    desired: Desired | None = field(default=None, repr=False)
+    change: Change | None = field(default=None, repr=False)
 
     @property
     def changes(self) -> bool:
@@ -60,27 +67,35 @@ class Preview:
     def plan(self) -> tuple[Planned, ...]:
         """In an order in which it could be carried out."""
         view = self._view
-        graph = requirements(view)
+        graph = {name: sorted(before) for name, before in requirements(view).items()}
         planned = [
             self._foresee(name, graph[name]) for name in TopologicalSorter(graph).static_order()
         ]
         return (*planned, *self.deletions(graph.keys()))
 
-    def deletions(self, wanted: Collection[str] = ()) -> Iterator[Planned]:
+    def deletions(self, wanted: Collection[str] = (), retained: bool = False) -> Iterator[Planned]:
+        """All that is in a `retained` nested stack stays in the cloud with it."""
         view = self._view
         for item in leftovers(view.objects, wanted, wanted):
             if item.resource in wanted and (item.gone or item.id in view.changing):
                 continue  # the resource's own row says it
-            inner = view.child_of(item)
+            objection = self._tree.guard().against_deleting(item)
+            inner, stays = (
+                None if objection else view.child_of(item),
+                retained or _is_retained(item),
+            )
             yield Planned(
                 resource=view.context(item).resource,
                 stack_name=view.stack.name,
-                verdict=Verdict.DELETE,
-                reason=_why_deleted(item, wanted),
+                verdict=Verdict.REFUSE if objection else Verdict.DELETE,
+                reason=objection or _why_deleted(item, wanted, stays),
                 certain=not item.gone and item.physical_id is not None,
                 physical_id=item.physical_id,
                 before=self._secrets.mask(item.properties, view.kind(item).properties),
-                children=tuple(self._within(inner).deletions()) if inner else None,
+                children=tuple(self._within(inner).deletions((), stays)) if inner else None,
+                retained=stays,
+                old=item,
+                objects=(item, *self._tree.parts(item)),
             )
 
     def changing_members(self, item: Object, child: Child) -> set[str]:
@@ -93,7 +108,7 @@ class Preview:
     def _within(self, view: ForeseenView) -> "Preview":
         return Preview(view, self._directory, self._unreadable, self._secrets)
 
-    def _foresee(self, name: str, requires: set[str]) -> Planned:
+    def _foresee(self, name: str, requires: Collection[str]) -> Planned:
         view, definition = self._view, self._view.blueprint.resources[name]
         resource = self._tree.resource(view.stack_id, name) or Resource(
             stack_id=view.stack_id,
@@ -109,6 +124,9 @@ class Preview:
             verdict=Verdict.REFUSE,
             physical_id=current.physical_id if current else None,
             place=definition.place,
+            retained=current is not None and _is_retained(current),
+            old=current,
+            objects=self._tree.objects(view.stack_id, name),
         )
         try:
             operation = view.stack.operation
@@ -118,8 +136,10 @@ class Preview:
             self._tree.put(replace(resource, metadata=desired.metadata, status=Status.COMPLETE))
             item = self._pretend(name, desired, change)
             children = self._children(item, desired)
+            if item.id in view.opaque and (objection := self._tree.guard().against_unknown(item)):
+                return replace(row, reason=objection)
             if current and current.id != item.id and (old := view.child_of(current)):
-                children = (*(children or ()), *self._within(old).deletions())
+                children = (*(children or ()), *self._within(old).deletions((), row.retained))
         except (TemplateError, Failure) as error:
             return replace(row, reason=as_failure(view, error).message)
 
@@ -141,6 +161,8 @@ class Preview:
             changed=tuple(sorted(change.changed)),
             drift=mask({key: it for key, it in drift.items() if key not in change.changed}, schema),
             children=children,
+            desired=desired,
+            change=change,
         )
         inside = [each for each in children or () if each.changes]
         if not row.changes and (inside or item.id in view.opaque):
@@ -155,7 +177,9 @@ class Preview:
         view, tree = self._view, self._tree
         item = change.target
         if item is None:
-            item = intend(view, name, desired, view.stack.operation.cause)
+            # The real id will be another. This one is the same each time, and so is the plan.
+            stand_in = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{view.stack_id}/{name}"))
+            item = intend(view, name, desired, view.stack.operation.cause, stand_in)
             item = replace(item, physical_id=desired.external_id or item.id)
         if item.role is Role.PENDING:
             view.unmade.add(item.id)
@@ -183,8 +207,12 @@ class Preview:
         return self._within(self._view.of(item.id)).plan()
 
 
-def _why_deleted(item: Object, wanted: Collection[str]) -> str:
-    if item.external or item.deletion_policy == "Retain":
+def _is_retained(item: Object) -> bool:
+    return item.external or item.deletion_policy == "Retain"
+
+
+def _why_deleted(item: Object, wanted: Collection[str], retained: bool) -> str:
+    if retained:
         return "it is forgotten, and stays in the cloud"
     if item.resource in wanted:
         return "it is left over from a replacement"

@@ -80,7 +80,8 @@ def _is_present_revision(service: Service, stack: Stack, draft: Draft) -> bool:
     def content(revision: Revision) -> tuple[object, ...]:
         return revision.template, revision.template_name, revision.environment, {**revision.files}
 
-    return content(service.store.revision(stack.revision_id)) == content(draft.revision)
+    present = service.store.revision(stack.revision_id)
+    return not draft.revision.moves and content(present) == content(draft.revision)
 
 
 def history(

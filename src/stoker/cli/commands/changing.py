@@ -1,6 +1,10 @@
 """Planning, making, changing and deleting a stack."""
 
-from typing import Annotated
+import inspect
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,69 +14,143 @@ from stoker.cli.commands.arguments import (
     Name,
     ParameterFiles,
     Parameters,
-    Template,
     Verbose,
     Yes,
 )
-from stoker.cli.options import (
-    CALLBACKS,
-    CLIENT,
-    Invocation,
-    with_options,
-)
+from stoker.cli.errors import WrongUsage
+from stoker.cli.options import CALLBACKS, CLIENT, Command, Invocation, with_options
+
+if TYPE_CHECKING:
+    from stoker.cli.sources import Sources
 
 app = typer.Typer()
 
+HAS_CHANGES = 3  # an exit status
+
 AllowDataLoss = Annotated[
-    bool, typer.Option("--allow-data-loss", help="With --yes: go ahead even if data is lost.")
+    bool, typer.Option("--allow-data-loss", help="Go ahead unasked even if data is lost.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Go ahead even if the quota is too small.")]
 
 
-@app.command()
-@with_options(CLIENT | CALLBACKS)
-def up(
-    invocation: Invocation,
-    name: Name,
-    template: Template,
-    environments: Environments = None,
-    parameters: Parameters = None,
-    parameter_files: ParameterFiles = None,
-    yes: Yes = False,
-    rollback: Annotated[bool, typer.Option("--rollback", help="Undo it if it fails.")] = False,
+@dataclass(frozen=True)
+class Wanted:
+    """The options that say what a stack should become."""
+
+    template: Annotated[
+        str | None,
+        typer.Option("-t", "--template", metavar="FILE", help="The template: a path or a URL."),
+    ] = None
+    environments: Environments = None
+    parameters: Parameters = None
+    parameter_files: ParameterFiles = None
+    moves: Annotated[
+        list[str] | None,
+        typer.Option("--move", metavar="OLD=NEW", help="Keep a renamed resource. Repeatable."),
+    ] = None
+    converge: Converge = False
+    rollback: Annotated[bool, typer.Option("--rollback", help="Undo it if it fails.")] = False
     timeout: Annotated[
         int | None, typer.Option(metavar="MINUTES", min=1, help="Default: as before, or 60.")
+    ] = None
+
+    def sources(self) -> "Sources":
+        from stoker.cli.sources import Sources
+
+        if self.template is None:
+            raise WrongUsage("Missing option '-t' / '--template'.")
+        return Sources(self.template, self.environments, self.parameters, self.parameter_files)
+
+    def options(self) -> dict[str, Any]:
+        moves: dict[str, str] = {}
+        for move in self.moves or ():
+            old, _, new = move.partition("=")
+            if not (old and new):
+                raise WrongUsage(f'--move {move}: give two paths, such as "db=data/db".')
+            if moves.setdefault(old, new) != new:
+                raise WrongUsage(f"--move: {old} cannot become both {moves[old]} and {new}.")
+        return {
+            "disable_rollback": not self.rollback,
+            "timeout_mins": self.timeout,
+            "converge": self.converge,
+            "moves": moves or None,
+        }
+
+
+def _with_wanted(command: Command) -> Command:
+    """Spreads the command's argument `wanted` into its options."""
+    fields = inspect.signature(Wanted).parameters
+
+    @wraps(command)
+    def run(invocation: Invocation, **arguments: Any) -> None:
+        wanted = Wanted(**{name: arguments.pop(name) for name in fields})
+        command(invocation, wanted=wanted, **arguments)
+
+    invocation, _, *own = inspect.signature(command).parameters.values()
+    named = [it.replace(kind=it.KEYWORD_ONLY) for it in (*fields.values(), *own)]
+    run.__signature__ = inspect.Signature([invocation, *named])  # type: ignore[attr-defined]
+    return run
+
+
+@app.command()
+@with_options(CLIENT | CALLBACKS)
+@_with_wanted
+def up(
+    invocation: Invocation,
+    wanted: Wanted,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="The stack's name. --plan needs none.")
     ] = None,
-    converge: Converge = False,
+    saved: Annotated[
+        Path | None,
+        typer.Option("--plan", metavar="FILE", help="Apply exactly this saved plan, unasked."),
+    ] = None,
+    yes: Yes = False,
+    allow_data_loss: AllowDataLoss = False,
+    force: Force = False,
     verbose: Verbose = False,
 ) -> None:
     """Show the plan, ask, and create or update a stack."""
     from stoker.cli import changes
-    from stoker.cli.sources import Sources
+    from stoker.cli.applying import Consent
 
-    sources = Sources(template, environments, parameters, parameter_files)
-    options = {"disable_rollback": not rollback, "timeout_mins": timeout, "converge": converge}
-    changes.up(invocation, name, sources, options, yes=yes, verbose=verbose)
+    leave = {"allow_data_loss": allow_data_loss, "force": force}
+    if saved is not None:
+        if wanted != Wanted():
+            raise WrongUsage(
+                "A saved plan holds its whole request, so -t, -e, -P, --parameter-file, --move, "
+                "--converge, --rollback and --timeout go to `stoker plan` instead."
+            )
+        changes.up_saved(invocation, name, saved, Consent(yes=True, **leave), verbose=verbose)
+    elif name is None:
+        raise WrongUsage("Missing argument 'NAME'. Give a name and -t FILE, or --plan FILE.")
+    else:
+        options = wanted.options()
+        changes.up(invocation, name, wanted.sources(), options, yes=yes, verbose=verbose, **leave)
 
 
 @app.command()
 @with_options(CLIENT | CALLBACKS)
+@_with_wanted
 def plan(
     invocation: Invocation,
+    wanted: Wanted,
     name: Name,
-    template: Template,
-    environments: Environments = None,
-    parameters: Parameters = None,
-    parameter_files: ParameterFiles = None,
-    converge: Converge = False,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Save it, for `up --plan`.")
+    ] = None,
+    detailed_exitcode: Annotated[
+        bool, typer.Option("--detailed-exitcode", help="Exit with 3 if there are changes.")
+    ] = False,
     verbose: Verbose = False,
 ) -> None:
     """Show what `up` would do, and why."""
     from stoker.cli import changes
-    from stoker.cli.sources import Sources
 
-    sources = Sources(template, environments, parameters, parameter_files)
-    changes.plan(invocation, name, sources, {"converge": converge}, verbose=verbose)
+    options = wanted.options()
+    differs = changes.plan(invocation, name, wanted.sources(), options, verbose=verbose, out=out)
+    if differs and detailed_exitcode:
+        raise typer.Exit(HAS_CHANGES)
 
 
 @app.command()
