@@ -31,6 +31,7 @@ class StackBody(BaseModel):
     parameters: Json | None = None
     parameters_win: bool | None = None  # Stoker's own: they override the environment files
     clear_parameters: list[str] | None = None
+    moves: dict[str, str] | None = None  # Stoker's own: old paths to new
     tags: list[str] | str | None = None
     timeout_mins: Any = None
     disable_rollback: Any = None
@@ -90,6 +91,7 @@ def _request(call: UserCall, body: StackBody, **more: Any) -> StackRequest:
         files=files,
         parameters=body.parameters or {},
         parameters_win=bool(body.parameters_win),
+        moves=body.moves or {},
         tags=None if body.tags is None else as_tags(body.tags),
         timeout_minutes=None if timeout is None else as_count("timeout_mins", timeout) or None,
         disable_rollback=None if rollback is None else as_boolean("disable_rollback", rollback),

@@ -2,17 +2,23 @@
 
 import time
 from collections.abc import Collection
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
+from stoker.engine.aftermath import fail_child
+from stoker.engine.calls import stop
 from stoker.engine.failures import as_failure
 from stoker.engine.hooks import pause_at
 from stoker.engine.lifecycle import Lifecycle
+from stoker.engine.moves import due_moves, make_moves
 from stoker.engine.requirements import requirements
 from stoker.engine.visit import Visit
 from stoker.engine.walk import Walker
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action, Object, Resource, Role, Status
+from stoker.model.steps import Failure
+from stoker.plan.changes import RESTRICTED
 from stoker.plan.order import Graph, deletion_order, leftovers
 
 
@@ -23,6 +29,8 @@ class Convergence:
 
     async def converge(self) -> None:
         graph = await self._work.calls.evaluate(self._graph)
+        if due_moves(self._tree, self._stack_id):
+            await self._move()
         self._declare(graph)
         only = self._mandate.operation.only
         visited = graph.keys() if only is None else graph.keys() & only
@@ -45,6 +53,7 @@ class Convergence:
 
     async def clean_up(self, wanted: Collection[str], visited: Collection[str] = ()) -> None:
         doomed = {item.id: item for item in leftovers(self._view.objects, wanted, visited)}
+        self._spare_protected(doomed.values())
         for item in doomed.values():
             self._tree.amend(item, role=Role.RETIRED, condemned=_unfinished(item))
         await self._walker.walk(
@@ -53,6 +62,28 @@ class Convergence:
         for name, resource in self._tree.resources(self._stack_id).items():
             if name not in wanted:
                 self._tree.remove(resource)
+
+    async def _move(self) -> None:
+        """Scaling and stragglers know resources by their old names, so they are stopped first."""
+        work, tree = self._work, self._tree
+        inside = [item for stack in tree.below(self._stack_id) for item in tree.objects(stack.id)]
+        async with AsyncExitStack() as claims:
+            for item in inside:
+                if tree.child(item):
+                    await claims.enter_async_context(work.claim(item.stack_id, item.resource))
+                if running := work.running(item.id):
+                    await stop(running.task)
+                    fail_child(work, item, "Interrupted")
+            make_moves(tree, self._stack_id)
+
+    def _spare_protected(self, doomed: Collection[Object]) -> None:
+        """For protections that came after the request. The resource stays just as it was."""
+        if not doomed or self._mandate.operation.abandon:
+            return
+        guard = self._tree.guard()
+        for item in doomed:
+            if objection := guard.against_deleting(item):
+                raise Failure(objection, RESTRICTED).within(item.resource)
 
     def _graph(self) -> Graph:
         if errors := [problem for problem in self._view.blueprint.problems if not problem.warning]:
@@ -86,6 +117,8 @@ class Convergence:
             try:
                 if leaving:
                     await pause_at(work, self._mandate, resource, "pre-delete")
+                if not self._mandate.operation.abandon:
+                    self._tree.guard().insist(item)
                 if not quiet:
                     tell(resource, Action.DELETE, Status.IN_PROGRESS, "state changed", item)
                 await lifecycle.remove(item)
@@ -96,6 +129,9 @@ class Convergence:
             except Exception as error:
                 failure = as_failure(self._view, error).within(item.resource)
                 tell(resource, Action.DELETE, Status.FAILED, str(failure), item)
+                if failure.kind == RESTRICTED:  # it is spared, so its group must not drop it
+                    self._tree.amend(item, role=item.role)
+                    self._tree.put(resource)
                 raise failure from None
 
 

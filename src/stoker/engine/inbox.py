@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from stoker.engine import effects
 from stoker.engine.failures import as_failure
+from stoker.engine.healing import take_heal
 from stoker.engine.hooks import clear_hook
 from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Running, Workspace
@@ -13,6 +14,11 @@ from stoker.model.steps import Receipt
 
 def deliver(work: Workspace, signal: Signal, *, repeated: bool) -> None:
     """The outcome is committed together with the signal's effects, so it counts exactly once."""
+    work.tree.find_stack(signal.stack_id)
+    if signal.object_id and not work.tree.object(signal.object_id):
+        work.tree.load_all()
+    if signal.object_id and (item := work.tree.object(signal.object_id)):  # it may have been moved
+        signal = replace(signal, stack_id=item.stack_id, resource=item.resource)
     resource = work.tree.resource(signal.stack_id, signal.resource or "")
     match signal.kind:
         case SignalKind.CANCEL:
@@ -21,7 +27,9 @@ def deliver(work: Workspace, signal: Signal, *, repeated: bool) -> None:
             outcome = clear_hook(work, resource, signal.body["hook"])
         case SignalKind.MARK if resource:
             outcome = _mark(work, resource, **signal.body)
-        case SignalKind.DATA:
+        case SignalKind.HEAL:
+            outcome = take_heal(work, signal)
+        case SignalKind.DATA | SignalKind.SCALE:
             outcome = _hand_over(work, signal, resource, repeated)
         case _:
             outcome = "Noted"

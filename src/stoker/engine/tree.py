@@ -232,12 +232,16 @@ class Tree:
             case Resource():
                 self._resources[record.stack_id].pop(record.name, None)
             case Object():
-                own = self._objects[record.stack_id]
-                own[record.resource] = tuple(o for o in own[record.resource] if o.id != record.id)
+                self.unlist(record)
                 self._by_id.pop(record.id, None)
                 self.touched.add(record.id)
         if self._journal:
             self._journal.remove(record)
+
+    def unlist(self, item: Object) -> None:
+        """Take an object from under its resource's name, before it is put under another."""
+        own = self._objects[item.stack_id]
+        own[item.resource] = tuple(each for each in own[item.resource] if each.id != item.id)
 
     def _take(self, stacks: list[Stack], resources: list[Resource], objects: list[Object]) -> None:
         with self._loading:

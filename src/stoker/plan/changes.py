@@ -137,9 +137,20 @@ def _same_type(kind: ResourceType, item: Object) -> bool:
 
 
 def _changed(desired: Desired, item: Object) -> set[str]:
-    return changed_properties(desired.kind.properties, item.properties, desired.properties) | set(
-        item.dirty
-    )
+    before, after = item.properties, desired.properties
+    changed = changed_properties(desired.kind.properties, before, after)
+    if isinstance(desired.kind, NestingType):
+        changed = {name for name in changed if not _respelled(before.get(name), after.get(name))}
+    return changed | set(item.dirty)
+
+
+def _respelled(before: object, after: object) -> bool:
+    """Heat's client gives a member's template as a file: URL, and Stoker's as it was written."""
+    match before, after:
+        case {"type": str(old), **was}, {"type": str(new), **now} if old != new:
+            written = new.rpartition("./")[2]
+            return was == now and old.startswith("file:") and old.endswith(f"/{written}")
+    return False
 
 
 def _obstacle(
@@ -150,7 +161,8 @@ def _obstacle(
     if not _same_type(kind, item):
         return "its type changed", True
     if item.gone:
-        return "it has vanished from the cloud", True
+        empty = ", and is made again empty" if kind.keeps_data else ""
+        return f"it has vanished from the cloud{empty}", True
     if item.condemned:
         return "it is marked unhealthy", True
     if isinstance(kind, NestingType):
@@ -162,7 +174,7 @@ def _obstacle(
             return "its last step did not finish", True
     elif _in_question(item, situation) and (fault := kind.fault(item.seen)):
         return fault, True
-    by_user = operation.undoes is None and item.cause != operation.cause
+    by_user = operation.undoes is None and not operation.repair and item.cause != operation.cause
     if by_user and kind.always_replaced(desired.properties):
         return "its policy is to be replaced by every update", True
     if forcing := sorted(kind.replaced_by(changed, item.properties, desired.properties)):
@@ -178,7 +190,7 @@ def _obstacle(
 def _in_question(item: Object, situation: Situation) -> bool:
     """An object in service that nothing has gone wrong with is not replaced for its status."""
     troubled = situation.suspect or item.failed or item.role is not Role.CURRENT
-    return troubled or situation.operation.converge
+    return troubled or situation.operation.converge or situation.operation.repair
 
 
 def _reuse(

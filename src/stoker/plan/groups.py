@@ -22,6 +22,7 @@ class Seat:
     busy: bool = False  # a batch was interrupted while it was being changed
     failed: bool = False
     missing: bool = False  # it has vanished, or was never started
+    protected: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,12 @@ def adjusted(size: int, how: Adjustment, amount: float, min_step: int | None = N
 
 
 def surplus(seats: Sequence[Seat], target: int) -> list[str]:
-    """Who leaves: the missing, then the failed, then the outdated, then the oldest."""
-    ranked = sorted(seats, key=lambda seat: (not seat.missing, not seat.failed, not seat.outdated))
+    """Who leaves: the missing, then the failed, then the outdated, then the oldest.
+
+    The protected never do, even if too many then stay.
+    """
+    free = (seat for seat in seats if not seat.protected)
+    ranked = sorted(free, key=lambda seat: (not seat.missing, not seat.failed, not seat.outdated))
     return [seat.name for seat in ranked[: max(len(seats) - target, 0)]]
 
 

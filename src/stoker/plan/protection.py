@@ -12,6 +12,8 @@ _IS_PROTECTED = " is protected"
 
 
 class Records(Protocol):
+    root_id: str
+
     def stack(self, stack_id: str) -> Stack: ...
     def resource(self, stack_id: str, name: str) -> Resource | None: ...
     def resources(self, stack_id: str) -> Mapping[str, Resource]: ...
@@ -46,12 +48,23 @@ class Guard:
         if not self:
             return None
         child = self._records.child(item)
-        if _has_served(item):
+        if _has_served(item) and not self._is_being_undone(item):
             place = (child.id, None) if child else (item.stack_id, item.resource)
             if found := self.cover(*place):
                 return found
         inside = self._records.objects(child.id) if child else ()
         return next(filter(None, map(self.keeper, inside)), None)
+
+    def _is_being_undone(self, item: Object) -> bool:
+        """A failed update may take back what it added, unless that was itself protected."""
+        operation = self._records.stack(self._records.root_id).operation
+        if not operation.open or operation.undoes != item.cause:
+            return False
+        resource = self._records.resource(item.stack_id, item.resource)
+        return not any(
+            each.stack_id == item.id or (resource and each.is_of(resource))
+            for each in self._protections
+        )
 
     def names(self, stack_id: str) -> frozenset[str]:
         objects = self._records.objects(stack_id) if self else ()

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from stoker.engine.export import export_stack
 from stoker.model.caller import Caller
-from stoker.model.records import Action, Json, Resource, Stack, Status, stack_event
+from stoker.model.records import Action, Json, Resource, Revision, Stack, Status, stack_event
+from stoker.service import protection
 from stoker.service.core import Service
 from stoker.service.delegation import refuse_borrowed_rights, renewal
 from stoker.service.drafts import Draft, StackRequest, draft_create, draft_update, start
@@ -29,7 +30,7 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
         draft.stack, cloud=service.tenancy.cloud_id, credential=credential, good_revision_id=good
     )
     try:
-        with service.store.write() as transaction:
+        with service.store.write(project_id=caller.project_id, root_id=stack.id) as transaction:
             refuse_taken_name(transaction.stack_named(caller.project_id, name))
             _refuse_too_many(service, transaction, caller)
             transaction.put(stack, draft.revision, stack_event(stack, stack.created_at))
@@ -51,14 +52,31 @@ def update(service: Service, caller: Caller, stack: Stack, request: StackRequest
     draft = draft_update(service, caller, stack, request)
     draft.check(service, caller)
 
-    def revise(latest: Stack) -> Stack:
-        refuse_update(latest)
+    def check(latest: Stack) -> None:
         if request.patch and latest.revision_id != stack.revision_id:
             raise _busy(latest)  # it was laid over a revision that is no longer the present one
-        return replace(draft.stack, good_revision_id=latest.good_revision_id)
+
+    accept(service, caller, stack, draft, check)
+    return draft
+
+
+def accept(
+    service: Service,
+    caller: Caller,
+    stack: Stack,
+    draft: Draft,
+    check: Callable[[Stack], None] = lambda latest: None,
+) -> Stack:
+    """Start a draft that has been checked. `check` may refuse it, inside the transaction."""
+
+    def revise(latest: Stack) -> Stack:
+        check(latest)
+        refuse_update(latest)
+        kept = ("good_revision_id", "parent_id", "parent_resource", "depth")  # the loop's to set
+        return replace(draft.stack, **{name: getattr(latest, name) for name in kept})
 
     draft.stack = commit(service, caller, stack, revise, draft.revision)
-    return draft
+    return draft.stack
 
 
 def delete(service: Service, caller: Caller, stack: Stack) -> None:
@@ -74,7 +92,11 @@ def abandon(service: Service, caller: Caller, stack: Stack) -> Json:
             raise _busy(latest)
         return start(latest, Action.DELETE, abandon=True)
 
+    protections = [each.protection for each in protection.listed(service, stack)]
     commit(service, caller, stack, forget)
+    if protections:
+        with service.store.write(root_id=stack.root_id) as transaction:
+            transaction.remove(*protections)
     return exported
 
 
@@ -110,12 +132,15 @@ def commit(
         raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
     if not only_looks:
         refuse_borrowed_rights(service, caller, stack)
+        if service.view(stack).tree.guard():
+            revision = next((each for each in more if isinstance(each, Revision)), None)
+            protection.refuse_harm(service, change(stack), revision)
     # One who may only look must not put a weaker trust in the place of a working one.
     may_write = not only_looks or not caller.roles.isdisjoint(("member", "_member_", "admin"))
     renew = may_write and stack.parent_id is None and stack.deleted_at is None
     fresh = unused = service.tenancy.credential(caller, stack) if renew else {}
     try:
-        with service.store.write() as transaction:
+        with service.store.write(root_id=stack.root_id) as transaction:
             latest = transaction.one(Stack, id=stack.id)
             if latest is None or latest.deleted_at is not None:
                 raise not_found("Stack", stack.name)

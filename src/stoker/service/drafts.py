@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from stoker.engine.moves import due_moves, make_moves
 from stoker.engine.staging import begin, deadline_of
 from stoker.engine.tree import Tree
 from stoker.engine.validation import BlindView, Judged, Validation
@@ -16,6 +17,7 @@ from stoker.model.caller import Caller
 from stoker.model.records import Action, Json, Operation, Revision, Stack, new_id
 from stoker.service.core import Service
 from stoker.service.errors import Refusal
+from stoker.service.moves import MoveCheck, spelt_out
 
 STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 
@@ -39,6 +41,7 @@ class StackRequest:
     stack_id: str | None = None  # to keep the id that it had elsewhere
     # For an update:
     moves: Mapping[str, str] = field(default_factory=dict)  # as a revision has them
+    restores: str | None = None  # the id of the revision that it goes back to
     patch: bool = False  # it adds to the present revision
     clear_parameters: Sequence[str] = ()
     converge: bool = False
@@ -53,11 +56,12 @@ class Draft:
     resources: dict[str, str] = field(default_factory=dict)  # their types, by name
 
     def scratch_tree(self, service: Service) -> Tree:
-        """The stored tree, as it would be just after the request was accepted."""
+        """The stored tree, as it would be once the request was accepted and its moves made."""
         tree = Tree(service.store, self.stack.root_id)
         tree.load_all()
         tree.learn(self.revision)
         tree.learn(self.stack)
+        make_moves(tree, self.stack.id)
         return tree
 
     def judge(
@@ -92,6 +96,8 @@ def draft_create(service: Service, caller: Caller, name: str, request: StackRequ
             'digits and "_-.", and have at most 255 characters.',
             "StackValidationFailed",
         )
+    if request.moves:
+        raise Refusal(f"There is no stack {name} yet, so nothing can be moved.", "HTTPBadRequest")
     action, origins = Action.CREATE, {}
     if request.adopt is not None:
         action, origins, request = Action.ADOPT, *_adoption(request, request.adopt)
@@ -121,6 +127,8 @@ def draft_update(service: Service, caller: Caller, stack: Stack, request: StackR
         _with_request(stack, Action.UPDATE, revision, template, request), revision, problems
     )
     _protect_immutable(service, stack, draft)
+    if request.moves or (present.moves and not request.restores):
+        _add_moves(service, caller, stack, draft, request.moves)
     return draft
 
 
@@ -183,6 +191,7 @@ def _revise(
         template_name=name,
         environment=environment.as_dict(),
         files=files,
+        restores=request.restores,
         author=caller.user_name,
         created_at=time.time(),
     )
@@ -219,6 +228,19 @@ def _is_export(resources: Any) -> bool:
         and _is_export(each.get("resources") or {})
         for each in resources.values()
     )
+
+
+def _add_moves(
+    service: Service, caller: Caller, stack: Stack, draft: Draft, asked: Mapping[str, str]
+) -> None:
+    tree = service.view(stack).tree
+    tree.load_all()
+    moves = spelt_out(tree, stack.id, asked)
+    overtaken = tree.revision(stack.revision_id).moves if due_moves(tree, stack.id) else {}
+    if moves or overtaken:
+        shape = Validation(checks_names=False, checks_services=False)
+        judged = Draft(draft.stack, draft.revision, []).judge(service, caller, shape)
+        draft.revision = MoveCheck(tree, stack.id, judged).settle(draft.revision, moves, overtaken)
 
 
 def _protect_immutable(service: Service, stack: Stack, draft: Draft) -> None:

@@ -15,9 +15,10 @@ from stoker.model.records import (
     Status,
 )
 from stoker.model.steps import Failure
+from stoker.plan.changes import RESTRICTED
 from stoker.service.changes import refuse_while_busy
 from stoker.service.core import Service
-from stoker.service.errors import Refusal
+from stoker.service.errors import Refusal, not_found
 from stoker.service.reading import no_such_resource
 
 HOOKS = tuple(
@@ -41,7 +42,8 @@ def signal(
     view = service.view(stack)
     view.tree.load_one(stack, name)
     if (resource := view.tree.resource(stack.id, name)) is None:
-        raise no_such_resource(stack, name)
+        stack, resource = _moved_from(service, stack, name)
+        view, name = service.view(stack), resource.name
     if item is None and isinstance(body, dict) and "unset_hook" in body:
         return _clear_hook(service, stack, resource, body["unset_hook"])
     item = item or view.tree.main(stack.id, name, Role.PENDING, Role.CURRENT, Role.RETIRED)
@@ -72,6 +74,11 @@ def mark(service: Service, stack: Stack, name_or_id: str, *, unhealthy: bool, re
     name = name_or_id if view.tree.resource(stack.id, name_or_id) else next(by_id, None)
     if name is None:
         raise no_such_resource(stack, name_or_id)
+    item = view.tree.main(stack.id, name, Role.CURRENT)
+    if unhealthy and item and (kept := view.tree.guard().keeper(item)):
+        raise Refusal(
+            f"To mark {name} unhealthy would replace it: {kept} is protected.", RESTRICTED
+        )
     reason = reason or "state changed by resource_mark_unhealthy api"
     send(service, stack, SignalKind.MARK, name, {"unhealthy": unhealthy, "reason": reason})
 
@@ -89,7 +96,7 @@ def send(
 ) -> Signal:
     where = {"root_id": stack.root_id, "stack_id": stack.id, "resource": name}
     sent = Signal(kind=kind, body=body, received_at=time.time(), **where, **bound)  # type: ignore[arg-type]
-    with service.store.write() as transaction:
+    with service.store.write(root_id=stack.root_id) as transaction:
         transaction.put(sent)
     service.wake(stack.root_id)
     for pause in OUTCOME_PAUSES:
@@ -99,6 +106,16 @@ def send(
         if sent.outcome is not None:
             break
     return sent
+
+
+def _moved_from(service: Service, stack: Stack, name: str) -> tuple[Stack, Resource]:
+    """A resource's `signal_url` goes on naming the place where it was made."""
+    with service.store.read() as reader:
+        stacks, resources, _ = reader.tree(stack.root_id)
+    for resource in resources:
+        if any((each.stack_id, each.resource) == (stack.id, name) for each in resource.former):
+            return next(each for each in stacks if each.id == resource.stack_id), resource
+    raise not_found("Stack", stack.name) if stack.deleted_at else no_such_resource(stack, name)
 
 
 def _tell_of_refusal(service: Service, stack: Stack, resource: Resource, item: Object) -> None:
@@ -114,7 +131,7 @@ def _tell_of_refusal(service: Service, stack: Stack, resource: Resource, item: O
         reason="Cannot signal resource during SUSPEND",
         time=time.time(),
     )
-    with service.store.write() as transaction:
+    with service.store.write(root_id=stack.root_id) as transaction:
         transaction.put(event)
 
 

@@ -46,7 +46,7 @@ def delete(service: Service, stack: Stack, snapshot: Snapshot) -> None:
     cloud = service.view(stack).cloud
     for made in snapshot.made.values():
         service.runtime.types[made["type"]].delete_snapshot(cloud, made["data"])
-    with service.store.write() as transaction:
+    with service.store.write(root_id=stack.root_id) as transaction:
         transaction.remove(snapshot)
 
 
@@ -56,6 +56,8 @@ def restore(service: Service, caller: Caller, stack: Stack, snapshot: Snapshot) 
     revision = replace(
         service.store.revision(snapshot.revision_id),
         id=new_id(),
+        moves={},
+        restores=snapshot.revision_id,
         origins=snapshot.data["resources"],
         author=caller.user_name,
         created_at=time.time(),

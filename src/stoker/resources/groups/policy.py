@@ -13,6 +13,8 @@ from stoker.model.schema import Attribute, Integer, Number, String
 from stoker.model.steps import Failure, Receipt, Remember
 from stoker.model.types import ResourceType
 from stoker.plan.groups import Adjustment, adjusted, clamp
+from stoker.resources.groups.roster import protected_members
+from stoker.resources.groups.sizing import Sizing, spared
 
 ADJUSTMENTS = {
     "change_in_capacity": Adjustment.CHANGE,
@@ -66,17 +68,21 @@ class ScalingPolicy(ResourceType):
             return Receipt("Stale: the scaling group no longer exists")
         if refusal := _cooldown(group):
             return Receipt(refusal)
-        size, (least, most) = group.data["target"], group.data["bounds"]
+        sizing = Sizing.of(group.data)
+        size, (least, most) = sizing.size, sizing.bounds
         how, amount = ADJUSTMENTS[terms["adjustment_type"]], terms["scaling_adjustment"]
         asked = adjusted(size, how, amount, terms.get("min_adjustment_step"))
-        target = clamp(asked, least, most)
+        allowed, held = clamp(asked, least, most), len(protected_members(group))
+        target, short = max(allowed, held), spared(allowed, held)
         limit = f"{asked} is outside {least} to {most}"
         if target == size and not _has_failed(group):
+            if short:
+                return Receipt(f"Held at {size}{short}")
             return Receipt(f"Clamped at {size}: {limit}" if asked != size else f"Already at {size}")
-        cooling = max((group.data | terms)["cooldown"], 0) if target != size else 0
+        cooling = max(terms.get("cooldown", sizing.cooldown), 0) if target != size else 0
         resize = Remember({"target": target, "cooling": cooling}, on=group.object.id, rouse=True)
-        clamped = "" if target == asked else f", clamped: {limit}"
-        return Receipt(f"Applied ({size} to {target}){clamped}", [resize])
+        clamped = "" if allowed == asked else f", clamped: {limit}"
+        return Receipt(f"Applied ({size} to {target}){short or clamped}", [resize])
 
 
 def _has_failed(group: Context) -> bool:
@@ -86,8 +92,9 @@ def _has_failed(group: Context) -> bool:
 
 def _cooldown(group: Context) -> str | None:
     resizing = group.object.restless or group.resource.status is Status.IN_PROGRESS
-    if (seconds := group.data.get("cooling")) and resizing:
+    sizing = Sizing.of(group.data)
+    if (seconds := sizing.cooling) and resizing:
         return f"In cooldown until {seconds:g} seconds after the present resize"
-    if (end := group.data.get("cool_at", 0)) > group.now:
+    if (end := sizing.cool_at) > group.now:
         return f"In cooldown until {time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(end))}"
     return None

@@ -26,6 +26,7 @@ class Roster:
     assumed: set[str] = field(
         default_factory=set
     )  # to be serving: their batch is done, or foreseen
+    protected: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, context: Context, recipe: Json) -> "Roster":
@@ -39,7 +40,8 @@ class Roster:
             if not members.get(name, NEVER_STARTED).leaving
         }
         recipes = stored.get("recipes", {}) | {version: recipe}
-        return cls(recipe, version, versions, recipes, stored.get("serial", 0), members)
+        serial, protected = stored.get("serial", 0), protected_members(context)
+        return cls(recipe, version, versions, recipes, serial, members, protected=protected)
 
     def as_data(self) -> Json:
         used = {key: self.recipes[key] for key in set(self.versions.values())}
@@ -62,7 +64,7 @@ class Roster:
 
     def _seat(self, name: str, member: Member) -> Seat:
         if name in self.assumed:
-            return Seat(name, serving=True)
+            return Seat(name, serving=True, protected=name in self.protected)
         return Seat(
             name,
             serving=member.exists and not (member.busy or member.failed or member.missing),
@@ -70,4 +72,9 @@ class Roster:
             outdated=self.versions.get(name) != self.version,
             failed=member.failed,
             missing=member.missing or not member.started,
+            protected=name in self.protected,
         )
+
+
+def protected_members(context: Context) -> frozenset[str]:
+    return context.library.protected_names(context.object.id) if context.child else frozenset()

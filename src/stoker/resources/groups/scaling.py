@@ -7,22 +7,21 @@ from stoker.hot.constraints import Range
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Context
 from stoker.model.naming import short_id
-from stoker.model.records import Json
+from stoker.model.records import Json, Role, Signal
 from stoker.model.schema import Attribute, Integer, Map
-from stoker.model.steps import Child, Failure, Inspect, Note, Remember, Steps
+from stoker.model.steps import Child, Failure, Inspect, Note, Receipt, Remember, Steps
 from stoker.plan.groups import Rolling, clamp, surplus
 from stoker.resources.groups.base import ROLLING, Group, rolling_policy
 from stoker.resources.groups.named import MOST_MEMBERS
-from stoker.resources.groups.roster import Roster
+from stoker.resources.groups.roster import Roster, protected_members
+from stoker.resources.groups.sizing import Sizing, spared
 from stoker.resources.heat.provider import MEMBER_PREFIX, member_value, split_member_path
 
 
 class ScalingGroup(Group):
-    """Its data holds `target`, the size that it is heading for, and `bounds` around that.
+    """Its data holds a Sizing, beside the roster."""
 
-    `cooling` is the cooldown that will start when the present resize ends; `cool_at` is when the
-    last one is over.
-    """
+    bounded = True  # false if its template gives a size, and no limits to scale by hand within
 
     def sizes(self, properties: Json) -> tuple[Any, Any, Any]:
         """The least, the most and the desired size. The last may be None."""
@@ -48,27 +47,59 @@ class ScalingGroup(Group):
         least, most, desired = sizes = self.sizes(context.properties)
         if not is_known(sizes):
             return None
-        data, operation = context.data, context.operation
-        present = data.get("target", least)
-        # By the cause of the last update: the size that it moved away from, if it moved it.
-        before = data.get("before", {})
-        if operation.undoes in before:
-            target = present if before[operation.undoes] is None else before[operation.undoes]
-        else:
-            target = present if desired in (None, data.get("desired")) else desired
+        sizing, cause = Sizing.of(context.data), context.operation.cause
+        target = max(self._asked_by_template(context), self._held(context))
         bounds, cooldown = [least, min(most, MOST_MEMBERS)], self.cooldown(context.properties)
-        found = {"target": clamp(target, *bounds), "bounds": bounds, "desired": desired}
-        if found["target"] != data.get("target"):
-            found |= {"before": {operation.cause: data.get("target")}, "cooling": cooldown}
-        elif operation.cause not in before:
-            found["before"] = {operation.cause: None}
+        found = {"target": target, "bounds": bounds, "desired": desired}
+        if target != sizing.target:
+            found |= {"before": {cause: sizing.target}, "cooling": cooldown}
+        elif cause not in sizing.before:
+            found["before"] = {cause: None}
         return found | {"cooldown": cooldown}
 
+    def limits(self, properties: Json) -> tuple[int, int]:
+        """The sizes that a user can give it."""
+        least, most, _ = self.sizes(properties)
+        return (least, min(most, MOST_MEMBERS)) if self.bounded else (0, MOST_MEMBERS)
+
+    def _asked_by_template(self, context: Context) -> int:
+        sizing, undone = Sizing.of(context.data), context.operation.undoes
+        least, _, desired = self.sizes(context.properties)
+        present = least if sizing.target is None else sizing.target
+        if undone is not None and undone in sizing.before:
+            asked = sizing.before[undone]
+        else:
+            asked = None if desired == sizing.desired else desired
+        return clamp(present if asked is None else asked, *self.limits(context.properties))
+
+    def _held(self, context: Context) -> int:
+        return len(protected_members(context))
+
+    def signal(self, context: Context, signal: Signal) -> Receipt:
+        """A user's request for a size. No cooldown holds it back, but it starts one."""
+        sizing, roster = Sizing.of(context.data), self.roster(context)
+        if sizing.target is None or context.object.role is Role.RETIRED:
+            return Receipt("Stale: the scaling group no longer exists")
+        named = [name for name in signal.body["remove"] if name in roster.versions]
+        if kept := sorted(roster.protected.intersection(named)):
+            return Receipt(f"Refused: {', '.join(kept)} may not leave, being protected")
+        asked = clamp(signal.body["size"], *self.limits(context.properties))
+        target = max(asked, len(roster.protected))
+        dismissed = [name for name in roster.versions if name in (*sizing.dismissed, *named)]
+        moves = bool(named) or target != sizing.target
+        changes = {"target": target, "dismissed": dismissed}
+        changes |= {"cooling": sizing.cooldown} if moves else {}
+        outcome = f"Applied ({sizing.target} to {target})" if moves else f"Already at {target}"
+        outcome += spared(asked, target) + (f", removing {', '.join(named)}" if named else "")
+        return Receipt(outcome, [Remember(changes, rouse=True)])
+
     def choose(self, context: Context, data: Json, roster: Roster) -> list[str]:
-        shortfall = data["target"] - len(roster.versions)
-        roster.renew(self.extra_names(context, data, roster, shortfall))
-        leaving = set(surplus(roster.seats(roster.versions), data["target"]))
-        return [name for name in roster.versions if name not in leaving]
+        sizing = Sizing.of(data)
+        dismissed = set(sizing.dismissed) - roster.protected
+        staying = [name for name in roster.versions if name not in dismissed]
+        roster.renew(new := self.extra_names(context, data, roster, sizing.size - len(staying)))
+        leaving = set(surplus(roster.seats(staying), sizing.size))
+        return [name for name in (*staying, *new) if name not in leaving]
 
     def extra_names(self, context: Context, data: Json, roster: Roster, count: int) -> list[str]:
         """They only look random, so that a plan names the very members that will be made."""
@@ -81,7 +112,7 @@ class ScalingGroup(Group):
         return names
 
     def must_inspect(self, context: Context, roster: Roster) -> bool:
-        return len(roster.versions) > int(context.data["target"])
+        return len(roster.versions) > Sizing.of(context.data).size
 
     def sample(self, context: Context) -> Child | None:
         if self.intentions(context) is None and (recipe := self.recipe(context)):
@@ -91,9 +122,10 @@ class ScalingGroup(Group):
         return super().sample(context)
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:
-        before, after = context.data.get("target"), (self.intentions(context) or {})["target"]
-        if before not in (None, after):
-            yield Note(f"Size set from {before} to {after}")
+        before, after = Sizing.of(context.data).target, (self.intentions(context) or {})["target"]
+        short = spared(self._asked_by_template(context), after)
+        if before not in (None, after) or short:
+            yield Note(f"Size set from {before} to {after}{short}")
         yield from super().update(context, changed)
         yield from self._start_cooldown(context)
 
@@ -110,7 +142,7 @@ class ScalingGroup(Group):
         yield from self._start_cooldown(context)
 
     def _start_cooldown(self, context: Context) -> Steps:
-        if seconds := context.data.get("cooling"):
+        if seconds := Sizing.of(context.data).cooling:
             yield Remember({"cooling": 0, "cool_at": context.now + seconds})
 
     def adopted(self, context: Context, resource_data: Json) -> Json:

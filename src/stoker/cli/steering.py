@@ -1,0 +1,148 @@
+"""`protect`, `unprotect`, `scale` and `signals`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from rich.live import Live
+
+from stoker.cli.client import Client
+from stoker.cli.errors import CommandFailed
+from stoker.cli.options import Invocation
+from stoker.cli.progress import Board, pages, show_event
+from stoker.cli.terminal import Piece, Terminal, counted
+
+Json = dict[str, Any]
+
+WHOLE_STACK = "(the stack)"
+
+
+def set_protection(invocation: Invocation, name: str, path: str | None, *, wanted: bool) -> None:
+    terminal = invocation.terminal
+    with Client(invocation.settings, terminal) as client:
+        method, route = "POST" if wanted else "DELETE", (*_route(client.stack(name)), "protections")
+        found = client.send(method, *route, body={"resource": path})
+    if terminal.as_json:
+        terminal.document(found)
+        return
+    called = path or f"the stack {name}"
+    if found["changed"]:
+        terminal.say(("Protected" if wanted else "Unprotected", "bold green"), f" {called}.")
+    else:
+        terminal.say(f"No change: {called} is {'already' if wanted else 'not'} protected.")
+    if found["protections"]:
+        terminal.say()
+        _show_protections(terminal, found["protections"])
+
+
+def list_protections(invocation: Invocation, name: str) -> None:
+    terminal = invocation.terminal
+    with Client(invocation.settings, terminal) as client:
+        found = client.get(*_route(client.stack(name)), "protections")
+    if terminal.as_json:
+        terminal.document(found)
+    elif found["protections"]:
+        _show_protections(terminal, found["protections"])
+    else:
+        terminal.say(f"Nothing in {name} is protected.")
+
+
+def scale(
+    invocation: Invocation, name: str, path: str, size: int, remove: Sequence[str], *, wait: bool
+) -> None:
+    terminal = invocation.terminal
+    with Client(invocation.settings, terminal) as client:
+        route = _route(stack := client.stack(name))
+        body = {"group": path, "size": size, "remove": list(remove)}
+        accepted = client.send("POST", *route, "scale", body=body)
+        if wait:
+            try:
+                result = _follow(client, terminal, stack, accepted)
+            except KeyboardInterrupt:
+                state = "The server carries on" if client.outlasts_command else "Nothing is lost"
+                raise CommandFailed(f"Interrupted. {state}: the new size is stored.") from None
+        else:
+            result = {"signal": accepted["signal"]} | client.get(*route, "scale", group=path)
+    outcome, group = result["signal"]["outcome"], result["group"]
+    if not wait:
+        terminal.say(outcome or "Stored, and yet to be dealt with.")
+    elif group["failure"]:
+        raise CommandFailed(f"Could not scale {path}: {group['failure']}", result=result)
+    elif len(group["members"]) != size or not outcome.startswith(("Applied", "Already")):
+        why = outcome if group["target"] != size else "The rest have failed: see `stoker why`"
+        message = f"{path} has {counted(len(group['members']), 'member')} in service. {why}."
+        raise CommandFailed(message, result=result)
+    else:
+        terminal.say()
+        terminal.say((f"{path} has {counted(size, 'member')}", "bold green"), ".")
+    terminal.document(result)
+
+
+def signals(invocation: Invocation, name: str, limit: int) -> None:
+    terminal, found = invocation.terminal, list[Json]()
+    with Client(invocation.settings, terminal) as client:
+        route, marker = _route(client.stack(name)), None
+        while len(found) < limit:
+            page = client.get(*route, "signals", limit=limit - len(found), marker=marker)
+            found += page["signals"]
+            if (marker := page["next_marker"]) is None:
+                break
+    found.reverse()
+    if terminal.as_json:
+        terminal.document({"signals": found})
+    elif not found:
+        terminal.say(f"{name} has had no signals.")
+    else:
+        rows: list[list[Piece]] = [[(title, "dim") for title in ("TIME", "TARGET", "OUTCOME")]]
+        for each in found:
+            target = each["target"] or WHOLE_STACK
+            rows.append([_local(each["time"]), (target, "bold"), _outcome(each)])
+        terminal.columns(rows)
+        if marker:
+            terminal.aside().say((f"These are the last {limit}. --limit shows more.", "dim"))
+
+
+def _follow(client: Client, terminal: Terminal, stack: Json, accepted: Json) -> Json:
+    """The signal and the group, once the resize has ended."""
+    route, signal = _route(stack), accepted["signal"]
+    path, board, ended = signal["target"], Board(terminal), None
+    live = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
+    with Live(board, console=terminal.console, transient=True, auto_refresh=live):
+        for page in pages(client, stack["id"], latest=False, marker=accepted["marker"]):
+            for event in page["events"]:
+                if event["own"] or not "/".join((*event["path"], "")).startswith(f"{path}/"):
+                    continue
+                if live:
+                    board.take(event)
+                else:
+                    show_event(terminal, event, stack["stack_name"])
+            if ended and not page["more"]:  # a page that was read after the end has all its events
+                break
+            if signal["outcome"] is None:
+                signal = client.get(*route, "signals", signal["id"])["signal"]
+            group = client.get(*route, "scale", group=path)["group"]
+            ended = signal["outcome"] is not None and not group["resizing"]
+    return {"signal": signal, "group": group}
+
+
+def _show_protections(terminal: Terminal, protections: Sequence[Json]) -> None:
+    rows: list[list[Piece]] = [[(title, "dim") for title in ("PROTECTED", "SINCE", "BY")]]
+    for each in protections:
+        rows.append(
+            [(each["resource"] or WHOLE_STACK, "bold"), _local(each["time"]), each["author"]]
+        )
+    terminal.columns(rows)
+
+
+def _outcome(signal: Json) -> Piece:
+    if signal["outcome"] is None:
+        return "Pending", "yellow"
+    return f"{'By hand: ' if signal['kind'] == 'scale' else ''}{signal['outcome']}"
+
+
+def _local(moment: str) -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime("%F %T")
+
+
+def _route(stack: Json) -> tuple[str, str, str]:
+    return "stacks", stack["stack_name"], stack["id"]

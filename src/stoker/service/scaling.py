@@ -1,0 +1,138 @@
+"""Scaling a group by hand, and the receipts of a stack's signals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stoker.engine.context import ObjectContext
+from stoker.engine.tree import Tree
+from stoker.hot.problems import did_you_mean
+from stoker.model.records import Action, Role, Signal, SignalKind, Stack, Status
+from stoker.plan.changes import RESTRICTED
+from stoker.resources.groups.named import ResourceGroup
+from stoker.resources.groups.roster import protected_members
+from stoker.resources.groups.scaling import ScalingGroup
+from stoker.resources.groups.sizing import Sizing
+from stoker.service import reading, signals
+from stoker.service.core import Service
+from stoker.service.errors import Refusal, not_found
+from stoker.service.protection import resource_at
+from stoker.store.queries import EventQuery, Page
+
+
+@dataclass(frozen=True)
+class GroupState:
+    target: int
+    least: int
+    most: int
+    members: list[str]  # those in service, oldest first
+    protected: list[str]
+    resizing: bool
+    failure: str | None  # why its last resize failed
+
+
+def group_state(service: Service, stack: Stack, path: str) -> GroupState:
+    kind, group = _group(service, stack, path)
+    inner = group.child.stack if group.child else None
+    busy = group.object.restless or group.resource.status is Status.IN_PROGRESS
+    failed = inner is not None and inner.status is Status.FAILED and not busy
+    return GroupState(
+        Sizing.of(group.data).size,
+        *kind.limits(group.properties),
+        members=kind.in_service(group),
+        protected=sorted(protected_members(group)),
+        resizing=busy,
+        failure=inner.reason if inner and failed else None,
+    )
+
+
+def scale(service: Service, stack: Stack, path: str, size: int, remove: Sequence[str]) -> Signal:
+    """Members are named by their names, or by their ids in the cloud."""
+    kind, group = _group(service, stack, path)
+    if group.stack.cloud != service.tenancy.cloud_id:
+        raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    for each in (stack, group.stack):
+        if each.action in (Action.SUSPEND, Action.DELETE):
+            raise Refusal(f"Scaling a group of a stack that is {each.state} is not supported.")
+    least, most = kind.limits(group.properties)
+    if not least <= size <= most:
+        message = f"{path} can have {least} to {most} members, not {size}."
+        hint = " Its template sets those bounds." if kind.bounded else ""
+        raise Refusal(message + hint, "HTTPBadRequest")
+    names = list(dict.fromkeys(_member(group, path, each) for each in remove))
+    if kept := sorted(protected_members(group).intersection(names)):
+        raise Refusal(f"Cannot remove {', '.join(kept)} from {path}: it is protected.", RESTRICTED)
+    body, item = {"size": size, "remove": names}, group.object
+    return signals.send(
+        service, group.stack, SignalKind.SCALE, item.resource, body, object_id=item.id
+    )
+
+
+def last_event_id(service: Service, stack: Stack) -> str | None:
+    """Of the stack and all below it."""
+    query = EventQuery(stack_ids=(), page=Page(limit=1, descending=True))
+    events, _ = reading.events(service, stack, query, service.runtime.limits.nesting)
+    return events[0].id if events else None
+
+
+def receipts(
+    service: Service, stack: Stack, page: Page
+) -> tuple[list[tuple[Signal, str]], str | None]:
+    """The signals to a stack and all below it, each with its target's path; and the next marker."""
+    with service.store.read() as reader:
+        if page.marker and not reader.one(Signal, id=page.marker, root_id=stack.root_id):
+            raise not_found("Signal", page.marker[:255])
+        found = reader.signals(stack.root_id, page)
+    tree = service.view(stack).tree
+    located = ((each, _target(tree, stack, each)) for each in found)
+    marker = found[-1].id if found and len(found) == page.limit else None
+    return [(each, path) for each, path in located if path is not None], marker
+
+
+def receipt(service: Service, stack: Stack, signal_id: str) -> tuple[Signal, str]:
+    with service.store.read() as reader:
+        found = reader.one(Signal, id=signal_id, root_id=stack.root_id)
+    if found is None or (path := _target(service.view(stack).tree, stack, found)) is None:
+        raise not_found("Signal", signal_id[:255])
+    return found, path
+
+
+def _target(tree: Tree, stack: Stack, signal: Signal) -> str | None:
+    """The path from the stack; none if the signal was for another part of the tree."""
+    names, home = [signal.resource] if signal.resource else [], tree.find_stack(signal.stack_id)
+    while home and home.id != stack.id:
+        names.insert(0, str(home.parent_resource))
+        home = tree.find_stack(home.parent_id) if home.parent_id else None
+    return "/".join(names) if home else None
+
+
+def _group(service: Service, stack: Stack, path: str) -> tuple[ScalingGroup, ObjectContext]:
+    view = service.view(stack)
+    resource = resource_at(view.tree, stack, path)
+    item = view.tree.main(resource.stack_id, resource.name, Role.CURRENT, Role.PENDING)
+    context = view.context(item) if item else None
+    if context and isinstance(context.kind, ResourceGroup):
+        raise Refusal(
+            f"{path} is a ResourceGroup, whose size is its template's, so the next update would "
+            "undo this. Update its count, and name members to remove in its removal_policies."
+        )
+    if context and not isinstance(context.kind, ScalingGroup):
+        raise Refusal(f"{path} is no scaling group: its type is {resource.type}.")
+    if not (context and isinstance(context.kind, ScalingGroup) and "target" in context.data):
+        raise Refusal(f"{path} has not been made yet.", "ActionInProgress")
+    return context.kind, context
+
+
+def _member(group: ObjectContext, path: str, called: str) -> str:
+    """A member also answers to the id of anything in it, such as its server."""
+    tree, child = group.home.tree, group.child
+    members = [name for name, it in (child.members() if child else {}).items() if not it.leaving]
+    if (name := called.removeprefix(f"{path}/")) in members:
+        return name
+    for name in members:
+        for item in tree.objects(group.object.id, name):
+            stacks = tree.below(item.id) if tree.child(item) else ()
+            inside = (each for stack in stacks for each in tree.objects(stack.id))
+            if any(each.physical_id == called for each in (item, *inside)):
+                return name
+    message = f'{path} has no member "{called[:255]}".{did_you_mean(called, members)}'
+    raise Refusal(message, "ResourceNotFound")
