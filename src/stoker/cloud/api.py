@@ -1,5 +1,6 @@
 """Requests to one service: microversions, paging, and the meaning of its errors."""
 
+import time
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,15 @@ from keystoneauth1 import discover, exceptions
 from keystoneauth1.adapter import Adapter
 from requests import Response
 
+from stoker.cloud import tally
 from stoker.cloud.errors import Absent, Busy, CloudError, Conflict, Refused, Unavailable
+from stoker.cloud.gate import Gate, gate_of, seconds_to_wait
 from stoker.cloud.services import Service
 from stoker.model.records import Json
 
 MESSAGE_KEYS = ("message", "faultstring", "description")
+THROTTLED = (429, 498)  # the second is Swift's
+OVERLOADED = (*THROTTLED, 503)
 
 
 def segment(text: str) -> str:
@@ -72,15 +77,32 @@ class ServiceApi:
         if self._microversion:
             options.setdefault("microversion", self._microversion)
         options["headers"] = {"Accept": "application/json", **options.get("headers", {})}
+        with self._gate.turn():
+            response = self._exchange(method, path, options)
+            if response.status_code in OVERLOADED:
+                self._gate.hold_off(_retry_after(response))
+            else:
+                self._gate.note_answer()
+        if not response.ok:
+            raise self._classify(method, response)
+        return response
+
+    def _exchange(self, method: str, path: str, options: Json) -> Response:
+        status, started = tally.NO_ANSWER, time.monotonic()
         try:
             response: Response = self._adapter.request(
                 self.endpoint + path, method, raise_exc=False, log=False, **options
             )
+            status = response.status_code
         except exceptions.ClientException as error:
             raise self._unreachable(error) from error
-        if not response.ok:
-            raise self._classify(method, response)
+        finally:
+            tally.count(self._service.title.lower(), status, time.monotonic() - started)
         return response
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return gate_of(self._service.title, self.endpoint)
 
     @cached_property
     def _discovered(self) -> discover.EndpointData:
@@ -93,7 +115,9 @@ class ServiceApi:
         except exceptions.ClientException as error:
             raise self._unreachable(error) from error
         # keystoneauth falls back on the catalog's bare URL when discovery fails: do not keep that.
-        if found is None or (self._service.microversion and not found.max_microversion):
+        if found is None or not (
+            found.max_microversion if self._service.microversion else found.api_version
+        ):
             raise Unavailable(f"{self._service.title} did not say which versions it has")
         return found
 
@@ -113,7 +137,7 @@ class ServiceApi:
             raise Unavailable(f"{self._service.title} sent a broken reply") from error
 
     def _unreachable(self, error: Exception) -> CloudError:
-        return Unavailable(f"{self._service.title} could not be reached: {error}")
+        return unreachable(self._service.title, error)
 
     def _classify(self, method: str, response: Response) -> CloudError:
         status = response.status_code
@@ -125,13 +149,25 @@ class ServiceApi:
             return Absent(text, status, kind)
         if status == 409:
             return Conflict(text, status, kind)
-        if status == 429:
-            return Busy(text, status, kind)
+        if status in THROTTLED:
+            return Busy(text, status, kind, _retry_after(response))
         # Neutron can forbid the delete of a port for a moment, while Nova is letting go of it.
         passing = (method, status) in (("GET", 403), ("GET", 404), ("DELETE", 403))
         if status >= 500 or status in (401, 408) or passing:
-            return Unavailable(text, status, kind)
+            return Unavailable(text, status, kind, _retry_after(response))
         return Refused(text, status, kind)
+
+
+def unreachable(title: str, error: Exception) -> Unavailable:
+    """For an error of keystoneauth's, which may be Keystone's answer to a login."""
+    response = getattr(error, "response", None)
+    pause = None if response is None else _retry_after(response)
+    return Unavailable(f"{title} could not be reached: {error}", retry_after=pause)
+
+
+def _retry_after(response: Response) -> float | None:
+    is_meant = response.status_code in OVERLOADED
+    return seconds_to_wait(response.headers.get("Retry-After")) if is_meant else None
 
 
 def _complaint(response: Response) -> tuple[str | None, str]:

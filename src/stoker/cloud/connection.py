@@ -11,8 +11,8 @@ from keystoneauth1.session import Session, TCPKeepAliveAdapter
 
 from stoker.cloud import names
 from stoker.cloud.abroad import session_from
-from stoker.cloud.api import ServiceApi, segment
-from stoker.cloud.errors import Refused, Unavailable
+from stoker.cloud.api import ServiceApi, segment, unreachable
+from stoker.cloud.errors import Refused
 from stoker.cloud.services import service_called
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class Connection:
         except (exceptions.Unauthorized, exceptions.Forbidden, exceptions.NotFound) as error:
             raise Refused(f"Keystone refused the login: {error}", error.http_status) from error
         except exceptions.ClientException as error:
-            raise Unavailable(f"Keystone could not be reached: {error}") from error
+            raise unreachable("Keystone", error) from error
 
 
 def _keystone(url: str) -> str:

@@ -2,11 +2,20 @@
 
 
 class CloudError(Exception):
-    """The message is the cloud's own. `kind` is its name for the error, where it gives one."""
+    """The message is the cloud's own. `kind` is its name for the error, where it gives one.
 
-    def __init__(self, message: str, status: int | None = None, kind: str = "") -> None:
+    `retry_after` is the least number of seconds to let pass before asking again.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        status: int | None = None,
+        kind: str = "",
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(message)
-        self.status, self.kind = status, kind
+        self.status, self.kind, self.retry_after = status, kind, retry_after
 
 
 class Refused(CloudError):

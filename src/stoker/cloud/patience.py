@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from stoker.cloud.errors import Busy, Unavailable
+from stoker.cloud.gate import LONGEST_HOLD
 
 T = TypeVar("T")
 
@@ -34,9 +35,12 @@ class Patience:
 
     def read(self, call: Callable[[], T], retries: int = 4) -> T:
         """Make a read, on this thread, through passing errors."""
+        deadline = time.monotonic() + LONGEST_HOLD
         for _, pause in zip(range(retries), self.pauses(), strict=False):
             try:
                 return call()
-            except (Unavailable, Busy):
-                time.sleep(pause)
+            except (Unavailable, Busy) as error:
+                if time.monotonic() + (error.retry_after or 0) > deadline + self.longest_pause:
+                    raise
+                time.sleep(max(pause, error.retry_after or 0))
         return call()

@@ -69,6 +69,9 @@ class Library(Protocol):
     def is_leaving(self, physical_id: str) -> bool:
         """Whether this tree is about to delete that object, once what depends on it has gone."""
 
+    def protected_names(self, stack_id: str) -> frozenset[str]:
+        """The stack's resources that are protected, or that hold something protected."""
+
     def offered(self, server_id: str) -> list[Config]:
         """The configs of a server's deployments, as far as they are committed."""
 

@@ -126,6 +126,7 @@ class InstanceGroup(LaunchedGroup):
     """A fixed number of alike instances."""
 
     name = "OS::Heat::InstanceGroup"
+    bounded = False
     properties = {
         **SHARED,
         CONFIGURATION: String("What the members are made from.", required=True, update=True),

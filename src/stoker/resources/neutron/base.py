@@ -75,6 +75,8 @@ class NeutronType(RestType):
     def find(self, context: Context) -> Sequence[str]:
         if not self.unique:
             return super().find(context)
+        if context.object.physical_id:
+            return ()  # Neutron allows no twin, so a further one like it is someone else's
         wanted = self.outgoing(context, self.body(context.object, context.properties))
         wanted.pop("tenant_id", None)
         listed = self.api(context).list(self.collection(context.properties), self.list_key)

@@ -211,6 +211,8 @@ class SecurityGroupRule(NeutronType):
         return {"description": context.properties.get("description", context.object.marker)}
 
     def find(self, context: Context) -> Sequence[str]:
+        if context.object.physical_id:
+            return ()  # Neutron allows no twin, so a further one like it is someone else's
         wanted = self.body(context.object, context.properties) | self.marking(context)
         group = {"security_group_id": wanted["security_group_id"]}
         return [

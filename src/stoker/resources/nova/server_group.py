@@ -46,6 +46,8 @@ class ServerGroup(RestType):
         return {"namesakes": self._namesakes(context)} if "name" in context.properties else {}
 
     def find(self, context: Context) -> Sequence[str]:
+        if context.object.physical_id and "name" in context.properties:
+            return ()  # a further namesake may well be someone else's
         older = context.data.get("namesakes", ())
         new = (group for group in self._namesakes(context) if group not in older)
         return [group for group in new if not context.home.find(group)][:1]
