@@ -30,6 +30,8 @@ from stoker.model.steps import (
     Wait,
 )
 
+NOTICEABLE_WAIT = 1.0  # seconds; a shorter wait is not worth a write
+
 
 class Vanished(Failure):
     def __init__(self, context: ObjectContext) -> None:
@@ -54,7 +56,13 @@ class Driver:
             return await self._drive(_lazily(verb))
 
         async with self._work.locks[self._context.object.id]:
-            return await self._work.calls.retry(attempt)
+            try:
+                result = await self._work.calls.retry(attempt)
+            except Exception:  # but not a cancellation, after which the wait may be resumed
+                self._clear_note()
+                raise
+        self._clear_note()
+        return result
 
     async def look(self) -> Json:
         if not self._in_cloud:
@@ -77,7 +85,7 @@ class Driver:
         match step:
             case Wait() | Listen() | Pause():
                 work.waiting[item.id] = step
-                result = await self._wait(step)
+                result = await self._noted_wait(step)
                 del work.waiting[item.id]
                 return result
             case Ask(call):
@@ -99,6 +107,26 @@ class Driver:
                 return None
             case _:
                 return effects.apply(work, self._context, step)
+
+    async def _noted_wait(self, step: Wait | Listen | Pause) -> Any:
+        """A wait that lasts is recorded, so that any node can tell a user of it."""
+        item, stack = self._context.object, self._context.stack
+        since, earlier = time.time(), item.waiting_since or 0
+        if item.waits_for == step.what and earlier >= (stack.updated_at or stack.created_at):
+            since = earlier  # it goes on after a restart, a passing error or a Listen's deadline
+        note = partial(self._work.tree.amend, item, waits_for=step.what, waiting_since=since)
+        timer = asyncio.get_running_loop().call_later(NOTICEABLE_WAIT, note)
+        try:
+            result = await self._wait(step)
+        finally:
+            timer.cancel()
+        if result or not isinstance(step, Listen):
+            self._clear_note()
+        return result
+
+    def _clear_note(self) -> None:
+        if (item := self._context.object).waits_for:
+            self._work.tree.amend(item, waits_for="", waiting_since=None)
 
     async def _wait(self, step: Wait | Listen | Pause) -> Any:
         if isinstance(step, Pause):

@@ -7,6 +7,7 @@ from functools import partial
 
 from stoker.engine.aftermath import fail_child
 from stoker.engine.failures import as_failure
+from stoker.engine.healing import has_order, heal, without_order
 from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.run import TIMED_OUT
 from stoker.engine.staging import deadline_of
@@ -15,6 +16,8 @@ from stoker.engine.workspace import Workspace
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action, Json, Object, Operation, Role, Status
 from stoker.model.steps import Failure
+from stoker.model.watch import Watch
+from stoker.store.database import Store
 
 
 def may_tend(work: Workspace, item: Object) -> bool:
@@ -25,18 +28,22 @@ def may_tend(work: Workspace, item: Object) -> bool:
 
 
 async def tend(work: Workspace, item: Object) -> None:
-    stack = work.tree.stack(item.stack_id)
+    stack, healing = work.tree.stack(item.stack_id), has_order(work, item)
     # It shares the cause of the user's last request: to scale is not to update the others.
     operation = Operation(
-        action=Action.UPDATE, cause=stack.operation.cause, deadline=deadline_of(stack, time.time())
+        action=Action.UPDATE,
+        cause=stack.operation.cause,
+        deadline=deadline_of(stack, time.time()),
+        repair=healing,
     )
     lifecycle = Lifecycle(work, work.mandate(operation))
     # A later revision that has not reached the group has not been rolled out to it either.
     context = replace(lifecycle.context(item), home=work.view.of(stack.id).as_of(item.revision_id))
+    verb = heal if healing else context.kind.tend
     work.roused.discard(item.id)
     try:
         async with asyncio.timeout(operation.deadline - time.time()):
-            await lifecycle.driver(context).run(lambda: context.kind.tend(context))
+            await lifecycle.driver(context).run(partial(verb, context))
     except Exception as error:
         timed_out = isinstance(error, TimeoutError)
         inner = fail_child(work, item, TIMED_OUT if timed_out else "Interrupted")
@@ -44,7 +51,18 @@ async def tend(work: Workspace, item: Object) -> None:
         failure = as_failure(work.view.of(stack.id), cause).within(item.resource)
         work.announce(context.resource, Action.SIGNAL, Status.FAILED, str(failure), item)
     await refresh_metadata(work, stack.id)
-    work.tree.amend(item, restless=item.id in work.roused)
+    await asyncio.to_thread(_forget_drift, work.runtime.store, stack.root_id)
+    work.tree.amend(item, data=without_order(context.object), restless=item.id in work.roused)
+
+
+def _forget_drift(store: Store, root_id: str) -> None:
+    """Members have come or gone since it was seen."""
+    with store.read() as reader:
+        watch = reader.one(Watch, id=root_id)
+    if watch and watch.drift:
+        with store.write(root_id=root_id) as transaction:
+            if watch := transaction.one(Watch, id=root_id):
+                transaction.put(replace(watch, drift=None))
 
 
 async def refresh_metadata(work: Workspace, stack_id: str | None) -> None:
