@@ -1,4 +1,4 @@
-"""Which moves a revision calls for: its own, or the undoing of those made since the one it restores.
+"""The moves that a revision calls for: its own, or the undoing of those since the one it restores.
 
 A plan and a loop both call `make_moves`, the one on a scratch tree. It never awaits, so all that it
 writes is one commit, and the resources' own histories then say that it has been done.

@@ -41,7 +41,6 @@ class StackRequest:
     stack_id: str | None = None  # to keep the id that it had elsewhere
     # For an update:
     moves: Mapping[str, str] = field(default_factory=dict)  # as a revision has them
-    restores: str | None = None  # the id of the revision that it goes back to
     patch: bool = False  # it adds to the present revision
     clear_parameters: Sequence[str] = ()
     converge: bool = False
@@ -127,7 +126,7 @@ def draft_update(service: Service, caller: Caller, stack: Stack, request: StackR
         _with_request(stack, Action.UPDATE, revision, template, request), revision, problems
     )
     _protect_immutable(service, stack, draft)
-    if request.moves or (present.moves and not request.restores):
+    if request.moves or present.moves:
         _add_moves(service, caller, stack, draft, request.moves)
     return draft
 
@@ -191,7 +190,6 @@ def _revise(
         template_name=name,
         environment=environment.as_dict(),
         files=files,
-        restores=request.restores,
         author=caller.user_name,
         created_at=time.time(),
     )
