@@ -25,6 +25,7 @@ def killer(world):
     if world.sandbox is None:
         pytest.skip("trials/kill_on_cloud.py does this on a real cloud")
     world.sandbox.build_seconds = 0
+    world.tenancy.connection.session.session.trust_env = False  # a twentieth of the work
     with Killer(world) as killer:
         yield killer
 
@@ -33,7 +34,7 @@ def killer(world):
 def crash(world, killer, caplog):
     def crash(name, step, ending):
         ordeal = Ordeal(world, SCENARIOS[name])
-        with killer.killing_at(step, ordeal.agents.poll):
+        with killer.killing_at(step, ordeal.answer_guests):
             ordeal.start()
         caplog.clear()  # of the dead process's last words
         try:
@@ -61,8 +62,12 @@ def test_crashes_all_through_each_scenario(crash, killer, name):
     points = [(step, ending) for step in range(len(killer.steps)) for ending in ENDINGS]
     random.Random(f"{SEED}/{name}").shuffle(points)
     struck = Counter()
-    for step, ending in points if LONG_RUN == "all" else points[: int(LONG_RUN or 3)]:
+    for step, ending in points:
         crash(name, step, ending)
         # Polls and grouped commits make some runs shorter than the one that was measured.
-        struck[killer.steps[-1].split()[0] if killer.struck else "too late"] += 1
-    print(f"\n{name}: of {len(points)} points, killed {dict(struck)}")
+        if killer.struck:
+            struck[killer.steps[-1].split()[0]] += 1
+            print(end="k" if LONG_RUN else "", flush=True)
+        if str(struck.total()) == (LONG_RUN or "2"):
+            break
+    print(f"\n{name}: of {len(points)} points, killed at {struck.total()}: {dict(struck)}")

@@ -123,6 +123,10 @@ class Ordeal:
             self._update(scenario.after, disable_rollback=not scenario.after.doomed)
         self.accepted = True
 
+    def answer_guests(self):
+        if self.scenario.before and self.scenario.before.guests and self.agents.waiting():
+            self.agents.poll()
+
     def finish(self, ending="same"):
         """Sees it through with the same, a changed or an emptied template, and deletes it."""
         self.start()
@@ -153,7 +157,7 @@ class Ordeal:
             assert self.stack.state == "DELETE_COMPLETE"
 
     def _reach(self, state):
-        self.world.settle(self.agents.poll)
+        self.world.settle(self.answer_guests)
         assert self.stack.state == state, self.stack.reason
 
     def _ours(self):

@@ -34,6 +34,9 @@ class Run:
         self._earlier: list[asyncio.Task[None]] = []
         if predecessor is not None:
             self._earlier = [*predecessor._earlier, predecessor.task]
+            # At once: given one more turn, its visits would go on under the new revision.
+            for task in predecessor._walker.tasks:
+                task.cancel()
         for task in self._earlier:
             task.cancel()
         self.task: asyncio.Task[None] = asyncio.create_task(self._run())
