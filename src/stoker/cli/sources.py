@@ -22,8 +22,7 @@ class Sources:
         parameters: Sequence[str] | None,
         parameter_files: Sequence[str] | None,
     ) -> None:
-        values = {key: _content(path) for key, path in _pairs(parameter_files, "--parameter-file")}
-        values.update(_pairs(parameters, "-P"))
+        values = parameter_values(parameters, parameter_files)
         self.name, bundle = _key(template), Bundle()
         readable = bundle.add_template(self.name)
         for environment in environments or ():
@@ -60,6 +59,13 @@ class Sources:
         message = problem["message"]
         about_unread = "files" in message and any(name in message for name in self._unread)
         return not about_unread and not (problem["file"] or "").endswith(RESOLVED)
+
+
+def parameter_values(
+    parameters: Sequence[str] | None, parameter_files: Sequence[str] | None
+) -> dict[str, str]:
+    values = {key: _content(path) for key, path in _pairs(parameter_files, "--parameter-file")}
+    return values | dict(_pairs(parameters, "-P"))
 
 
 def _invalid(problems: Sequence[Any]) -> CommandFailed:

@@ -35,7 +35,7 @@ class Node:
     @property
     def old_kind(self) -> ResourceType | None:
         try:
-            return self.row.old and self.view.kind(self.row.old)
+            return self.view.kind(self.row.old) if self.row.old else None
         except Failure:
             return None
 

@@ -110,7 +110,8 @@ def _object(item: Object) -> list[object]:
 
 def _row(node: Node, *, values: bool) -> str:
     row, desired = node.row, node.row.desired
-    facts = [node.path, node.moved_from, row.verdict, row.changed, row.physical_id, row.writes]
+    facts: list[object] = [node.path, node.moved_from, row.physical_id]
+    facts += [row.verdict, row.changed, row.writes]
     if values:
         wanted = desired and row.changes and [desired.properties, desired.metadata]
         facts += [row.certain, row.before, row.drift, wanted, node.disruptions]
