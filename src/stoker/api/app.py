@@ -1,7 +1,8 @@
 """The web application: from a request, through the token and the policy, to its route."""
 
-import uuid
+import re
 from collections.abc import Awaitable, Callable
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,26 +10,32 @@ from typing import Any
 from anyio import CapacityLimiter, to_thread
 from starlette import routing
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from stoker.api.calls import Call, UserCall
 from stoker.api.errors import error_answer, explain
+from stoker.api.observing import PROBES, REQUEST_ID, ROUTE, Observed
 from stoker.api.options import ApiOptions
 from stoker.api.policy import Policy
 from stoker.api.routing import Route
 from stoker.api.table import ROUTES
 from stoker.api.wire import answer, bad_request
+from stoker.hot.limits import EXCEEDED, wording
+from stoker.model import tracing
 from stoker.model.caller import Caller
 from stoker.model.credentials import is_guest_token
 from stoker.service.core import Service
 from stoker.service.errors import Refusal
 from stoker.service.guests import Denied
 
-__all__ = ["ApiOptions", "create_app"]
+__all__ = ["REQUEST_ID", "ApiOptions", "create_app"]
 
-REQUEST_ID = "X-Openstack-Request-Id"
 THREADS = 96  # most wait for Keystone, the cloud or a signal's outcome
+PROBE_THREADS = 4  # their own, so that a busy node is not taken for a dead one
+LONGEST_REQUEST_ID = 255  # a sender's is stored, and indexed
+_SIGNAL_ROUTE = re.compile(r"/(signal|waitcondition)(/|$)")
 
 
 def create_app(service: Service, options: ApiOptions = ApiOptions()) -> Starlette:  # noqa: B008
@@ -38,7 +45,11 @@ def create_app(service: Service, options: ApiOptions = ApiOptions()) -> Starlett
         routing.Route(route.path, gate.endpoint(route), methods=[route.method])
         for route in sorted(ROUTES, key=lambda route: route.precedence)
     ]
-    app = Starlette(routes=routes, exception_handlers={404: _no_route, 405: _no_route})
+    app = Starlette(
+        routes=routes,
+        middleware=[Middleware(Observed)],
+        exception_handlers={404: _no_route, 405: _no_route},
+    )
     app.router.redirect_slashes = False
     return app
 
@@ -49,31 +60,36 @@ class _Gate:
         shared = service.tenancy.sole_project is not None
         self._policy = Policy(options.policy_file, shared_credentials=shared)
         self._threads = CapacityLimiter(THREADS)
+        self._probe_threads = CapacityLimiter(PROBE_THREADS)
 
     def endpoint(self, route: Route) -> Callable[[Request], Awaitable[Response]]:
+        threads = self._probe_threads if route.path in PROBES else self._threads
+        largest = self._largest_body(route)
+
         async def respond(request: Request) -> Response:
-            request_id = _new_request_id()
+            request.scope[ROUTE] = route.path
+            tracing.stack_id.set(request.path_params.get("stack_id", "")[:LONGEST_REQUEST_ID])
             try:
-                call = Call(self._service, self._options, request, await self._content(request))
-                response = await to_thread.run_sync(self._run, route, call, limiter=self._threads)
+                _refuse_unstorable(request, route)
+                call = Call(
+                    self._service, self._options, request, await _content(request, *largest)
+                )
+                return await _run_in(threads, partial(self._run, route, call))
             except Exception as error:
-                response = explain(error, request_id)
-            response.headers[REQUEST_ID] = request_id
-            return response
+                return explain(error, tracing.request_id.get() or "")
 
         return respond
 
-    async def _content(self, request: Request) -> bytes:
-        content, limit = bytearray(), self._options.max_request_bytes
-        try:
-            async for chunk in request.stream():
-                content += chunk
-                if len(content) > limit:
-                    message = f"Request limit exceeded: the body is larger than {limit} bytes."
-                    raise Refusal(message, "RequestLimitExceeded")
-        except ClientDisconnect:
-            raise bad_request("The body was cut short.") from None
-        return bytes(content)
+    def _largest_body(self, route: Route) -> tuple[int, str]:
+        """In bytes, with the words that refuse a larger one."""
+        most, for_signal = (
+            self._options.max_request_bytes,
+            self._service.runtime.limits.signal_bytes,
+        )
+        if for_signal < most and _SIGNAL_ROUTE.search(route.path):
+            return for_signal, wording("a signal's size in bytes", for_signal, "signal_bytes")
+        cause = f"the body is larger than {most} bytes (max_request_bytes)"
+        return most, f"Request limit exceeded: {cause}."
 
     def _run(self, route: Route, call: Call) -> Response:
         result = self._result(route, call)
@@ -112,8 +128,38 @@ class _Gate:
         return replace(caller, type_policy=partial(self._policy.allows_type, caller))
 
 
+async def _run_in(threads: CapacityLimiter, work: Callable[[], Response]) -> Response:
+    """The stack that the handler comes to name is carried back, for the request's log line."""
+    context = copy_context()
+    try:
+        return await to_thread.run_sync(context.run, work, limiter=threads)
+    finally:
+        tracing.stack_id.set(context.get(tracing.stack_id))
+
+
+async def _content(request: Request, most: int, refusal: str) -> bytes:
+    content = bytearray()
+    try:
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > most:
+                raise Refusal(refusal, EXCEEDED)
+    except ClientDisconnect:
+        raise bad_request("The body was cut short.") from None
+    return bytes(content)
+
+
+def _refuse_unstorable(request: Request, route: Route) -> None:
+    """PostgreSQL can neither store nor search for a NUL."""
+    if "\0" in request.scope["path"]:
+        raise Refusal("The resource could not be found.", "HTTPNotFound")
+    if route.rule and b"%00" in request.scope["query_string"]:  # a signed one fails its proof
+        raise bad_request("The query may not contain a NUL.")
+    if len(request.headers.get(REQUEST_ID, "")) > LONGEST_REQUEST_ID:
+        raise bad_request(f"{REQUEST_ID} may have at most {LONGEST_REQUEST_ID} characters.")
+
+
 async def _no_route(request: Request, error: Exception) -> Response:
-    headers = {REQUEST_ID: _new_request_id()}
     methods = {
         method
         for route in request.app.routes
@@ -121,12 +167,8 @@ async def _no_route(request: Request, error: Exception) -> Response:
         for method in route.methods or ()
     }
     if not methods or request.method in methods:
-        return error_answer("HTTPNotFound", "The resource could not be found.", headers)
-    headers["Allow"] = ",".join(sorted(methods))
+        return error_answer("HTTPNotFound", "The resource could not be found.")
+    headers = {"Allow": ",".join(sorted(methods))}
     if request.method == "OPTIONS":
         return Response(status_code=204, headers=headers)
     return error_answer("HTTPMethodNotAllowed", f"{request.method} is not allowed here.", headers)
-
-
-def _new_request_id() -> str:
-    return f"req-{uuid.uuid4()}"

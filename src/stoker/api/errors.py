@@ -12,6 +12,7 @@ from stoker.hot.problems import Problem, TemplateError
 from stoker.model.records import Json
 from stoker.model.steps import Failure
 from stoker.service.errors import Refusal
+from stoker.store.errors import StoreUnavailable
 
 # By error type. Any other that Stoker raises on purpose is a 400.
 STATUSES = {
@@ -25,9 +26,14 @@ STATUSES = {
     "HTTPMethodNotAllowed": 405,
     "ActionInProgress": 409,
     "StackExists": 409,
+    "PlanOutdated": 409,
+    "QuotaExceeded": 409,
+    "HTTPTooManyRequests": 429,
     "HTTPInternalServerError": 500,
     "HTTPServiceUnavailable": 503,
 }
+
+RETRY_SOON = {"Retry-After": "1"}
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +50,9 @@ def error_answer(
 def explain(error: Exception, request_id: str) -> Response:
     match error:
         case Refusal():
-            return error_answer(error.kind, str(error))
+            return error_answer(error.kind, str(error), retry_advice(error.kind))
+        case StoreUnavailable():
+            return explain(database_away(error), request_id)
         case TemplateError():
             errors = [each for each in error.problems if not each.warning] or error.problems
             # A 403 is not hidden behind the other faults of the same template.
@@ -60,6 +68,16 @@ def explain(error: Exception, request_id: str) -> Response:
     log.error("Request %s failed", request_id, exc_info=error)
     message = f"Stoker failed unexpectedly. Its log has the cause, under {request_id}."
     return error_answer("HTTPInternalServerError", message)
+
+
+def database_away(error: StoreUnavailable) -> Refusal:
+    log.warning("The database is not available: %s", error)
+    message = "Stoker's database is not available. Nothing was acknowledged."
+    return Refusal(message, "HTTPServiceUnavailable")
+
+
+def retry_advice(kind: str) -> Mapping[str, str]:
+    return RETRY_SOON if STATUSES.get(kind) in (429, 503) else {}
 
 
 def _worded(problem: Problem) -> str:

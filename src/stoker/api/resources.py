@@ -59,7 +59,8 @@ def signal_as_guest(call: Call) -> None:
 
 @routes.on("POST", RESOURCE + "/signal", "resource:signal", for_guests=signal_as_guest)
 def signal(call: UserCall) -> None:
-    stack, name = call.stack(), call.path["resource_name"]
+    stack, name = call.stack(or_deleted=True), call.path["resource_name"]
+    guests.admit_signal(call.service, stack, name)
     signals.signal(call.service, stack, name, call.signal_body, request_id=call.senders_request_id)
 
 

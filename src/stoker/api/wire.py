@@ -9,12 +9,14 @@ from typing import Any, NoReturn
 
 from starlette.responses import Response
 
-from stoker.hot.limits import NESTING_DEPTH
+from stoker.hot import limits
+from stoker.hot.bulk import json_exceeds
 from stoker.hot.problems import Problem
 from stoker.model.records import Json
 from stoker.service.errors import Refusal
 
-DEEPEST_BODY = NESTING_DEPTH + 10  # a template has a few levels above it
+LEVELS_ABOVE_TEMPLATE = 10
+DEEPEST_BODY = limits.NESTING_DEPTH + LEVELS_ABOVE_TEMPLATE  # by default
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
@@ -26,13 +28,16 @@ def decode(content: bytes, *, any_text: bool = False) -> Any:
     """With `any_text`, a lone surrogate becomes "?": a guest's output need not be valid Unicode."""
     try:
         text = content.decode("utf-8-sig")
+        if json_exceeds(text, most := limits.active.template_values):
+            message = limits.wording("values in the body", most, "template_values")
+            raise Refusal(message, limits.EXCEEDED)
         value = json.loads(text, parse_constant=_refuse_number, parse_float=_finite)
         _refuse_depth(value)
         if _ESCAPED_SURROGATE.search(content):
             errors = "replace" if any_text else "strict"
             value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors=errors))
     except RecursionError:
-        raise bad_request("The body is nested too deeply.") from None
+        raise bad_request(f"The body is nested too deeply. {limits.too_deep()}") from None
     except UnicodeError:
         raise bad_request("The body is not valid Unicode.") from None
     except ValueError as error:
@@ -82,7 +87,7 @@ def _finite(text: str) -> float:
 
 def _refuse_depth(value: Any) -> None:
     level = [value]
-    for _ in range(DEEPEST_BODY):
+    for _ in range(limits.active.template_depth + LEVELS_ABOVE_TEMPLATE):
         level = [
             item
             for each in level

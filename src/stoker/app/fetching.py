@@ -11,7 +11,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 import requests
 import urllib3
 
-from stoker.hot.limits import DOCUMENT_BYTES
+from stoker.hot import limits
 
 SECONDS_TO_FETCH = 10
 SECONDS_CACHED = 60
@@ -76,7 +76,7 @@ def why_unread(error: Exception) -> str:
 
 def read_file(path: Path) -> bytes:
     with path.open("rb") as file:
-        return _bounded(file.read(DOCUMENT_BYTES + 1))
+        return _bounded(file.read(limits.active.template_bytes + 1))
 
 
 def download(url: str, allowed: Callable[[str], bool] = is_remote) -> bytes:
@@ -99,9 +99,9 @@ def download(url: str, allowed: Callable[[str], bool] = is_remote) -> bytes:
 def _content(reply: requests.Response, deadline: float) -> bytes:
     if reply.status_code != 200:
         raise OSError(f"the server answered {reply.status_code}")
-    content = bytearray()
+    content, most = bytearray(), limits.active.template_bytes
     # read1 returns whatever has arrived, so a trickle cannot outlast the deadline.
-    while len(content) <= DOCUMENT_BYTES and (more := reply.raw.read1(2**16, decode_content=True)):
+    while len(content) <= most and (more := reply.raw.read1(2**16, decode_content=True)):
         if time.monotonic() > deadline:
             raise OSError(f"it took more than {SECONDS_TO_FETCH} seconds")
         content += more
@@ -109,8 +109,8 @@ def _content(reply: requests.Response, deadline: float) -> bytes:
 
 
 def _bounded(content: bytes) -> bytes:
-    if len(content) > DOCUMENT_BYTES:
-        raise OSError(f"it is larger than {DOCUMENT_BYTES // 2**20} MiB")
+    if len(content) > (most := limits.active.template_bytes):
+        raise OSError(f"it is larger than {most / 2**20:.3g} MiB (template_bytes)")
     return content
 
 

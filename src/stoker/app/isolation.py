@@ -16,10 +16,14 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
+from queue import LifoQueue
 from typing import Any
 
+from stoker.hot import limits
 from stoker.hot.constraints import matches_whole
+from stoker.hot.problems import Problem
 
+WORKERS = 8  # so that one user's endless query holds up nobody else's
 _YAQL_LIMITS = {"yaql.limitIterators": 200, "yaql.memoryQuota": 10_000}  # Heat's defaults
 _WORKER_MEMORY_BYTES = 2**30
 _CACHED_REPLIES = 4096
@@ -33,10 +37,13 @@ class IsolatedRunner:
     `timeout` is in seconds of processor time, so a busy machine fails no sound template.
     """
 
-    def __init__(self, timeout: float = 1.5) -> None:
-        self._timeout = timeout
-        self._worker: subprocess.Popen[bytes] | None = None
-        self._worker_lock = threading.Lock()
+    def __init__(self, timeout: float | None = None) -> None:
+        seconds = limits.active.query_seconds if timeout is None else timeout
+        self._workers = [_Worker(seconds) for _ in range(WORKERS)]
+        # The last one used is the next, so a further process starts only while the rest are busy.
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
         self._replies: OrderedDict[bytes, bytes] = OrderedDict()
         self._replies_lock = threading.Lock()
 
@@ -51,8 +58,8 @@ class IsolatedRunner:
         return bool(self._ask("allowed_pattern", pattern, text))
 
     def close(self) -> None:
-        with self._worker_lock:
-            self._stop()
+        for worker in self._workers:
+            worker.close()
 
     def _ask(self, task: str, *arguments: Any, repeatable: bool = True) -> Any:
         request = json.dumps([task, *arguments], default=str).encode()
@@ -61,11 +68,16 @@ class IsolatedRunner:
             if line := self._replies.get(key):
                 self._replies.move_to_end(key)
         if line is None:
-            with self._worker_lock:
-                line = self._exchange(task, request)
+            worker = self._idle.get()
+            try:
+                line = worker.ask(task, request)
+            finally:
+                self._idle.put(worker)
             if repeatable and len(line) <= _CACHED_REPLY_BYTES:
                 self._remember(key, line)
         reply = json.loads(line)
+        if "late" in reply:
+            raise limits.OutOfTime(Problem(reply["late"], kind=limits.EXCEEDED))
         if "error" in reply:
             raise ValueError(reply["error"])
         return reply["result"]
@@ -76,9 +88,26 @@ class IsolatedRunner:
             if len(self._replies) > _CACHED_REPLIES:
                 self._replies.popitem(last=False)
 
+
+class _Worker:
+    """One process, which starts when it is first needed."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, task: str, request: bytes) -> bytes:
+        with self._lock:
+            return self._exchange(task, request)
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop()
+
     def _exchange(self, task: str, request: bytes) -> bytes:
         for _ in range(2):  # something else may have killed the worker
-            worker = self._worker = self._worker or self._start()
+            worker = self._process = self._process or self._start()
             assert worker.stdin and worker.stdout
             try:
                 worker.stdin.write(request + b"\n")
@@ -93,8 +122,8 @@ class IsolatedRunner:
                 return line
             self._stop()
             if worker.returncode == -signal.SIGPROF:
-                message = f"The limit on {task} time ({self._timeout:g} seconds) is exceeded."
-                return json.dumps({"error": message}).encode()
+                message = limits.wording(f"{task} time", self._timeout, "query_seconds")
+                return json.dumps({"late": message}).encode()
         raise ValueError(f"The process that evaluates {task} ended unexpectedly.")
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -108,7 +137,7 @@ class IsolatedRunner:
         )
 
     def _stop(self) -> None:
-        worker, self._worker = self._worker, None
+        worker, self._process = self._process, None
         if worker is not None:
             with suppress(OSError), worker:  # leaving closes the pipes and reaps the process
                 worker.kill()

@@ -1,8 +1,9 @@
 """The limits that an operator has set."""
 
 from stoker.app.settings import Settings
-from stoker.engine.runtime import Limits
+from stoker.model.limits import Limits
 
 
 def limits_of(settings: Settings) -> Limits:
-    return Limits()
+    """The engine takes them through its Runtime, and templates through `hot.limits.in_force`."""
+    return Limits(**settings.limits)

@@ -3,6 +3,8 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -21,10 +23,14 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from stoker.app.errors import BadSettings
+from stoker.hot.limits import DEEPEST_NESTING
 from stoker.hot.problems import did_you_mean
+from stoker.model.limits import Limits
 
 LOOPBACK = "127.0.0.1"
 HEAT_PORT = 8004
+_HIGHEST_LIMITS = {"template_depth": DEEPEST_NESTING, "nesting": 30, "query_seconds": 3600}
+_FLAGS = {"limits": "limit", "console_hosts": "console-host"}
 _PATHS = ("state_dir", "key_file", "tls_cert", "tls_key", "policy_file", "environment_dir")
 
 
@@ -77,6 +83,30 @@ def _listed(value: Any) -> Any:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
+def _by_name(value: Any) -> dict[str, Any]:
+    """From a table, or from NAME=N items."""
+    if not isinstance(value, Mapping):
+        items = _listed(value) if isinstance(value, str | list | tuple) else [value]
+        value = dict(str(item).partition("=")[::2] for item in items)
+    return {name.replace("-", "_"): number for name, number in value.items()}
+
+
+def _limits(value: Any) -> dict[str, Any]:
+    defaults, chosen = asdict(Limits()), {}
+    for name, written in _by_name(value).items():
+        if name not in defaults:
+            hint = did_you_mean(name, defaults) or f" Use one of: {', '.join(defaults)}."
+            raise ValueError(f'there is no limit "{name}".{hint}')
+        kind, most = type(defaults[name]), _HIGHEST_LIMITS.get(name, 10**12)
+        with suppress(ValueError):
+            chosen[name] = kind(str(written))
+        if not 0 < chosen.get(name, 0) <= most:
+            what = "a whole number" if kind is int else "a number"
+            raise ValueError(f"{name} must be {what} above 0, and at most {most}")
+    return chosen
+
+
+LogLevel = Literal["debug", "info", "warning", "error"]
 Url = Annotated[str, AfterValidator(_base_url)]
 Bind = Annotated[Address, BeforeValidator(_address)]
 Source = Annotated[str, AfterValidator(_source)]
@@ -103,9 +133,13 @@ class Settings(BaseSettings):
     policy_file: FilePath | None = None
     max_stacks_per_project: int | None = Field(default=None, ge=0)
     hidden_tags: Annotated[tuple[str, ...], NoDecode, COMMA_SEPARATED] = ()
+    console_hosts: Annotated[tuple[str, ...], NoDecode, COMMA_SEPARATED] = ()
     max_request_bytes: int = Field(default=32 * 2**20, gt=0)
     environment_dir: DirectoryPath | None = None
     fetch_from: Annotated[tuple[Source, ...], NoDecode, COMMA_SEPARATED] = ()
+    limits: Annotated[dict[str, Any], NoDecode, BeforeValidator(_limits)] = {}
+    log_format: Literal["json", "text"] | None = None  # by default, text only on a terminal
+    log_level: Annotated[LogLevel, BeforeValidator(lambda word: str(word).lower())] = "info"
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -138,7 +172,8 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
         # The cloud is one choice, so a stronger layer's answer sets aside a weaker one's.
         if layer.get("os_cloud") or str(layer.get("sandbox")).lower() in ("1", "true", "yes", "on"):
             merged |= {"os_cloud": None, "sandbox": False}
-        merged |= layer
+        limits = merged.get("limits", {}) | _by_name(layer.get("limits", {}))  # each on its own
+        merged |= layer | {"limits": limits}
     try:
         return Settings(**merged)
     except ValidationError as error:
@@ -167,5 +202,6 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 
 def _explained(fault: Mapping[str, Any]) -> str:
-    flag = f"--{fault['loc'][0].replace('_', '-')}: " if fault["loc"] else ""
+    name = fault["loc"][0] if fault["loc"] else ""
+    flag = f"--{_FLAGS.get(name, name.replace('_', '-'))}: " if name else ""
     return flag + str(fault["msg"]).removeprefix("Value error, ")

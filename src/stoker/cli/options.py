@@ -70,7 +70,13 @@ SERVER = {
     "hidden_tags": _setting(
         list[str], "--hidden-tags", "TAG", "Leave such stacks out of listings. Repeatable."
     ),
+    "console_hosts": _setting(
+        list[str], "--console-host", "NAME", "A further host name of the console. Repeatable."
+    ),
     "max_request_bytes": _setting(int, "--max-request-bytes", "N", "Default: 32 MiB."),
+    "limits": _setting(list[str], "--limit", "NAME=N", "Such as nesting=20. Repeatable."),
+    "log_format": _setting(str, "--log-format", "json|text", "Default: text only on a terminal."),
+    "log_level": _setting(str, "--log-level", "LEVEL", "debug, info (default), warning or error."),
     "environment_dir": _setting(Path, "--environment-dir", "DIR", "Environments for all stacks."),
     "fetch_from": _setting(
         list[str], "--fetch-from", "URL|DIR", "Where templates may be fetched. Repeatable."
@@ -101,13 +107,17 @@ def with_options(shared: dict[str, Any]) -> Callable[[Command], Command]:
 
 
 def _run(command: Callable[[Invocation], None], flags: dict[str, Any]) -> None:
+    from stoker.app.limits import limits_of
     from stoker.app.settings import read_settings
     from stoker.cli.terminal import Terminal
+    from stoker.hot.limits import in_force
     from stoker.resources.registry import BrokenPlugin
 
     terminal = Terminal(as_json=bool(flags.pop("as_json", False)))
     try:
-        return command(Invocation(read_settings(flags), terminal))
+        settings = read_settings(flags)
+        with in_force(limits_of(settings)):
+            return command(Invocation(settings, terminal))
     except CommandFailed as error:
         failure, status = error, error.exit_status
     except (CannotStart, BrokenPlugin) as error:

@@ -1,11 +1,11 @@
 """`serve` and `sandbox`, which run until they are told to stop."""
 
-import logging
 import shlex
 import time
 from contextlib import suppress
 
 from stoker.app.clouds import SANDBOX
+from stoker.app.logs import logging_to_stderr
 from stoker.app.server import running_sandbox, running_server
 from stoker.cli.options import Invocation
 from stoker.cli.terminal import Terminal
@@ -13,11 +13,16 @@ from stoker.cli.terminal import Terminal
 
 def serve(invocation: Invocation) -> None:
     settings, terminal = invocation.settings, invocation.terminal
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    with running_server(settings, lasting=True) as server:
+    with (
+        logging_to_stderr(settings.log_format, settings.log_level),
+        running_server(settings, lasting=True) as server,
+    ):
         terminal.say(("Cloud: ", "dim"), (server.holder.cloud, "bold"), hang=7)
-        terminal.say(("State: ", "dim"), str(settings.state_dir))
+        terminal.say(
+            ("State: ", "dim"), "PostgreSQL" if settings.database else str(settings.state_dir)
+        )
         terminal.say(("API:   ", "dim"), " and ".join(server.urls))
+        terminal.say(("Console: ", "dim"), f"{settings.public_url or server.urls[0]}/console/")
         if server.unreachable:
             terminal.say((f"Guests and alarms cannot call back: {server.unreachable}", "yellow"))
         if settings.uses_sandbox:

@@ -6,15 +6,19 @@ from functools import lru_cache
 from typing import Protocol
 
 from stoker.cloud.patience import Patience
+from stoker.engine.rates import Rates
 from stoker.hot.blueprint import Blueprint
 from stoker.hot.environment import Environment
 from stoker.hot.scope import Runner
 from stoker.model.context import Cloud
+from stoker.model.limits import Limits
 from stoker.model.records import Stack
 from stoker.model.types import ResourceType
 from stoker.resources.elsewhere import unsupported_service
 from stoker.resources.registry import all_types
 from stoker.store.database import Store
+
+__all__ = ["Clouds", "Limits", "Runtime"]
 
 CACHED_BLUEPRINTS = 512
 
@@ -25,12 +29,6 @@ class Clouds(Protocol):
 
     def dismiss(self, root: Stack) -> None:
         """The tree is deleted, so its stored credential can be revoked."""
-
-
-@dataclass(frozen=True)
-class Limits:
-    nesting: int = 10
-    resources_per_tree: int = 100_000
 
 
 @dataclass(kw_only=True)
@@ -45,12 +43,13 @@ class Runtime:
     # A file that came with no request, from where the operator allows; else None.
     fetch: Callable[[str], str | None] = lambda name: None
     patience: Patience = field(default_factory=Patience)
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
 
     def knows_type(self, name: str) -> bool:
         return name in self.types or unsupported_service(name) is not None
 
     def __post_init__(self) -> None:
+        self.signal_rates = Rates(self.limits.signals_per_minute)
         # A revision never changes, so whoever binds it first fills its slot for all.
         self.blueprint_slot: Callable[[str], list[Blueprint]] = lru_cache(CACHED_BLUEPRINTS)(
             lambda revision_id: []

@@ -15,13 +15,14 @@ from stoker.model.steps import Failure
 
 STEM = 4  # characters; a shorter secret is masked only where it is the whole value
 CREDENTIALS = re.compile(rf"(Signature=|temp_url_sig=|{re.escape(TOKEN_PREFIX)})[\w.%+/=-]+")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(?:KEY-----|\Z)", re.DOTALL)
 
 
 class Secrets:
     """Those that can reach one stack: its hidden parameters, its ancestors', and all objects'."""
 
     def __init__(self, view: StackView) -> None:
-        self._hidden = hidden_parameters(view)
+        self._view = view
         self._by_stem: dict[str, set[str]] = defaultdict(set)  # as there may be thousands
         for secret in filter(None, _of_objects(view)):
             self._by_stem[secret[:STEM]].add(secret)
@@ -29,16 +30,17 @@ class Secrets:
     def within(self, view: StackView) -> "Secrets":
         """For another stack of the same tree."""
         other = copy.copy(self)
-        other._hidden = hidden_parameters(view)
+        other._view = view
         return other
 
     def scrub(self, text: str) -> str:
         stems = {text[at : at + STEM] for at in range(len(text))} & self._by_stem.keys()
-        suspects = self._hidden.union(*(self._by_stem[stem] for stem in stems))
+        # Asked each time, as functions derive further secrets while a plan is being made.
+        suspects = hidden_parameters(self._view).union(*(self._by_stem[stem] for stem in stems))
         for secret in sorted(suspects, key=len, reverse=True):
             if len(secret) >= STEM or secret == text:
                 text = text.replace(secret, MASK).replace(repr(secret)[1:-1], MASK)
-        return CREDENTIALS.sub(rf"\1{MASK}", text)
+        return without_credentials(text)
 
     def mask(self, value: Any, declared: Property | Schema | None = None) -> Any:
         if isinstance(declared, Property):
@@ -52,10 +54,15 @@ class Secrets:
         return MASK if isinstance(value, int | float) and self.scrub(str(value)) == MASK else value
 
 
+def without_credentials(text: str) -> str:
+    """Masks what is a secret by its form alone."""
+    return _PRIVATE_KEY.sub(MASK, CREDENTIALS.sub(rf"\1{MASK}", text))
+
+
 def hidden_parameters(view: StackView) -> frozenset[str]:
-    """The values, as text, of the stack's and of its ancestors'."""
+    """The values, as text, of the stack's and of its ancestors', and what was made of them."""
     try:
-        own = view.blueprint.secrets - {""}
+        own = view.blueprint.secrets_so_far - {""}
     except TemplateError:
         own = frozenset()
     parent_id = view.stack.parent_id

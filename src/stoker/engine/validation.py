@@ -16,7 +16,8 @@ from stoker.engine.staging import stage_child
 from stoker.engine.view import StackView, no_such_attribute
 from stoker.hot.blueprint import AttributeUse, ResourceDefinition
 from stoker.hot.formats import FORMATS
-from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
+from stoker.hot.limits import EXCEEDED
+from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean, few_hints
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.records import Role
 from stoker.model.steps import Failure
@@ -66,26 +67,36 @@ class Validation:
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
     directory: Directory | None = None
     _counted: int = 0  # resources so far, so that an endless tree is given up early
+    _past_a_limit: bool = False  # then nothing more is judged, so that the refusal comes soon
 
+    @few_hints()
     def run(self, view: StackView) -> Judged:
         self.directory = Directory(view, foreseeing=True) if self.checks_names else None
         judged = self._judge(view)
         if self._counted > (limit := view.runtime.limits.resources_per_tree):
-            message = f"Maximum resources per stack exceeded: it may have {limit}, nested included."
-            self.problems.append(Problem(message, kind="RequestLimitExceeded"))
+            message = f"Maximum resources per stack exceeded: it may have {limit}, nested included"
+            self.problems.append(Problem(f"{message} (resources_per_tree).", kind=EXCEEDED))
         scrub = Secrets(view).scrub
         found = dict.fromkeys(replace(it, message=scrub(it.message)) for it in self.problems)
         self.problems = list(found)
         return judged
 
     def _judge(self, view: StackView, *, generated: bool = False) -> Judged:
-        blueprint, judged = view.blueprint, Judged(view)
+        judged, written = Judged(view), view.revision.template
+        count = (
+            len(written.get("resources") or ()) if generated and isinstance(written, dict) else 0
+        )
+        if self._counted + count > view.runtime.limits.resources_per_tree:
+            self._counted += count  # without binding them
+            return judged
+        blueprint = view.blueprint
         self.problems += blueprint.problems
+        self._note_limits(blueprint.problems)
         self._check_parameters(view)
         sizes: dict[str, int] = {}
         for name, definition in blueprint.resources.items():
             likeness = definition.type if generated else name
-            if self._counted > view.runtime.limits.resources_per_tree:
+            if self._counted > view.runtime.limits.resources_per_tree or self._past_a_limit:
                 break
             self._counted += sizes.get(likeness, 1)
             if likeness not in sizes:
@@ -99,8 +110,12 @@ class Validation:
             self._check_attribute(judged, use)
         return judged
 
+    def _note_limits(self, problems: Sequence[Problem]) -> None:
+        self._past_a_limit |= any(it.kind == EXCEEDED and not it.warning for it in problems)
+
     def _report(self, error: Exception, definition: ResourceDefinition) -> None:
         message = error.message if isinstance(error, Failure) else str(error)
+        self._past_a_limit |= isinstance(error, Failure) and error.kind == EXCEEDED
         for problem in error.problems if isinstance(error, TemplateError) else [Problem(message)]:
             if problem.kind == "ResourceTypeUnavailable" and self.skip_absent_services:
                 continue
@@ -136,7 +151,8 @@ class Validation:
             self._judge_values(judged, definition, kind)
         except (TemplateError, Failure, CloudError) as error:
             self._report(error, definition)
-        if self.shallow:
+        self._note_limits(self.problems[before:])
+        if self.shallow and not self._past_a_limit:
             self.problems[before:] = [
                 problem
                 if _is_of_form(problem, definition, kind)
@@ -204,6 +220,7 @@ class Validation:
                 physical_id=item.id,
                 properties=desired.properties,
                 update_policy=desired.update_policy,
+                hidden=desired.hidden,
             )
         )
         context = replace(view.context(item), kind=kind)

@@ -14,6 +14,7 @@ from stoker.hot.expressions import Bindings, Call, Expression
 from stoker.hot.functions import cfn, references
 from stoker.hot.functions.arguments import expect
 from stoker.hot.graph import find_cycle
+from stoker.hot.limits import NAME_LENGTH
 from stoker.hot.loading import Path
 from stoker.hot.problems import TemplateError
 from stoker.hot.report import Report
@@ -99,7 +100,7 @@ class Binder:
         type_name = body.get(spell("type"))
         if truth is False or not type_name or not isinstance(type_name, str):
             return None
-        self._check_name(path)
+        self._check_name(path, type_name)
         may_be_external = "external_id" in body and self._version.since("2016-10-14")
         external_id = self._text(body, (*path, "external_id")) if may_be_external else None
         requires = self._depends_on(body, path)
@@ -140,9 +141,13 @@ class Binder:
             return False  # reported by whoever looks the type up
         return self._values_required and resolved == "OS::Heat::None"
 
-    def _check_name(self, path: tuple[str, str]) -> None:
+    def _check_name(self, path: tuple[str, str], type_name: str) -> None:
         if "/" in path[1]:
             self._report.error(path, 'A resource name may not contain "/".')
+        if len(path[1]) > NAME_LENGTH:
+            self._report.error(path, f"A resource name may have at most {NAME_LENGTH} characters.")
+        if "\0" in path[1] + type_name:
+            self._report.error(path, "A resource's name and type may not contain a NUL.")
         if path[1] in self._bindings.parameters:
             self._report.error(path, f'Duplicate names: "{path[1]}" is also a parameter.')
 
@@ -164,6 +169,8 @@ class Binder:
             expect(tree, "This", str, Call)
             text = self._compiler.decide(tree, path)
             expect(text, "This", str, type(None))
+            if isinstance(text, str) and ("\0" in text or len(text) > NAME_LENGTH):
+                raise ValueError(f"This may have {NAME_LENGTH} characters, and no NUL.")
             return text
         return UNKNOWN
 

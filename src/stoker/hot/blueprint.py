@@ -7,11 +7,13 @@ from typing import Any
 from stoker.hot.binder import Binder
 from stoker.hot.compiler import Compiler
 from stoker.hot.definitions import AttributeUse, OutputDefinition, ResourceDefinition
+from stoker.hot.derived import spellings
 from stoker.hot.environment import Environment
 from stoker.hot.expressions import Bindings, Evaluation, Expression, failure_at
 from stoker.hot.functions.arguments import expect
+from stoker.hot.limits import EXCEEDED
 from stoker.hot.loading import Path
-from stoker.hot.problems import Problem, TemplateError
+from stoker.hot.problems import Problem, TemplateError, few_hints
 from stoker.hot.report import Report
 from stoker.hot.scope import Runner, Scope
 from stoker.hot.template import Template
@@ -52,6 +54,11 @@ class Blueprint:
     problems: list[Problem]
     _bindings: Bindings = field(kw_only=True)
 
+    @property
+    def secrets_so_far(self) -> frozenset[str]:
+        """With what functions have made of secrets, in the expressions evaluated until now."""
+        return self.secrets | self._bindings.derived_secrets
+
     def shown_parameters(self) -> dict[str, str]:
         shown = dict(self._bindings.parameters)
         for name, parameter in self.template.parameters.items():
@@ -78,14 +85,14 @@ class Blueprint:
         else:
             return value
         # Raised out here so that no unmasked cause is chained to it.
-        raise TemplateError(*_masked(failure.problems, self.secrets))
+        raise TemplateError(*_masked(failure.problems, self.secrets_so_far))
 
     def evaluate_by_key(self, expression: Expression, scope: Scope, problems: list[Problem]) -> Any:
         """For a map. A key that fails is UNKNOWN and adds to `problems`, so that none is hidden."""
         try:
             return self.evaluate(expression, scope)
-        except TemplateError:
-            if not isinstance(expression.tree, dict):
+        except TemplateError as error:
+            if not isinstance(expression.tree, dict) or error.problems[0].kind == EXCEEDED:
                 raise
         found: dict[str, Any] = {}
         for key, tree in expression.tree.items():
@@ -97,6 +104,7 @@ class Blueprint:
         return found
 
 
+@few_hints()
 def bind(
     template: Template,
     environment: Environment,
@@ -116,7 +124,8 @@ def bind(
     """
     values = ParameterValues(template, environment, runner, values_required)
     parameters = pseudo_parameters(template, environment, identity) | values.values
-    bindings = Bindings(template.document, parameters, files, runner, zones)
+    secrets = frozenset(spelt for secret in values.secrets for spelt in spellings(secret))
+    bindings = Bindings(template.document, parameters, files, runner, zones, secrets=secrets)
     report = Report(template.document)
 
     def on_undecided(path: Path, unknown_parameters: list[str]) -> None:
@@ -129,7 +138,7 @@ def bind(
     compiler = Compiler(template, bindings, report, on_undecided)
     binder = Binder(template, environment, bindings, compiler, report, values_required)
     resources, outputs = binder.resources(), binder.outputs()
-    secrets = frozenset(values.secrets)
+    problems = _masked([*values.problems, *report.problems], secrets | bindings.derived_secrets)
     return Blueprint(
         template=template,
         environment=environment,
@@ -140,7 +149,7 @@ def bind(
         resources=resources,
         outputs=outputs,
         attribute_uses=binder.attribute_uses,
-        problems=[*template.problems, *_masked([*values.problems, *report.problems], secrets)],
+        problems=[*template.problems, *problems],
         _bindings=bindings,
     )
 

@@ -68,6 +68,8 @@ class Compiler:
         """The value of something that shapes the stack, and so cannot wait for its resources."""
         if isinstance(tree, str):
             return tree
+        if self._report.past_a_limit:
+            return UNKNOWN
         evaluation = self.evaluation()
         value = evaluation.resolve(tree)
         if not is_known(value):
@@ -83,7 +85,7 @@ class Compiler:
 
     def validate(self, calls: list[Call], warning: bool = False) -> None:
         for call in calls:
-            if call.function.validate:
+            if call.function.validate and not self._report.past_a_limit:
                 with self._report.catching(call.path, warning=warning):
                     call.function.validate(call.arguments, self._bindings.runner)
 

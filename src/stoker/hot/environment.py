@@ -12,7 +12,7 @@ from stoker.hot.functions.arguments import expect
 from stoker.hot.loading import Document, Path, load_document
 from stoker.hot.merging import STRATEGIES, merge_values
 from stoker.hot.parameters import Parameter
-from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
+from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean, few_hints
 from stoker.hot.registry import is_template_name
 from stoker.hot.report import Report
 from stoker.hot.template import Template, parse_template
@@ -113,6 +113,7 @@ class Environment:
         )
 
 
+@few_hints()
 def merge_environments(
     template: Template,
     base: Mapping[str, Any] | str | None,

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
 from stoker.hot import limits
+from stoker.hot.derived import derived
 from stoker.hot.loading import Document, Path
 from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
-from stoker.hot.scope import Runner, Scope
+from stoker.hot.scope import KeepsSecrets, Runner, Scope
 from stoker.hot.unknown import UNKNOWN
 
 OMITTED: Final = object()  # from an `if` with no else: drops its key or its list item
@@ -30,6 +31,8 @@ class Function:
     check_shape: Callable[[Any], object] | None = None
     validate: Callable[[Any, Runner], object] | None = None
     positional: bool = False  # an omitted argument becomes null instead of shifting the rest
+    # Picks the arguments that it cuts up or spells anew: a secret in them taints the result.
+    recasts: Callable[[Any], Any] | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,6 +63,8 @@ class Bindings:
     zones: Callable[[], Sequence[str]]
     resources: Collection[str] = ()
     switched_off: Collection[str] = ()
+    secrets: frozenset[str] = frozenset()
+    derived_secrets: set[str] = field(default_factory=set)  # grows as expressions are evaluated
     _hints: dict[str, str] = field(default_factory=dict)
 
     def resource_hint(self, name: str) -> str:
@@ -78,6 +83,7 @@ class Evaluation:
     condition: Callable[[Any], Any] = lambda name: UNKNOWN  # only conditions name conditions
     unknown_parameters: list[str] = field(default_factory=list)  # those that were read
     read_a_resource: bool = False
+    resources_read: set[str] = field(default_factory=set)  # for their attributes
     _spent: int = 0
 
     def resolve(self, tree: Any) -> Any:
@@ -87,8 +93,8 @@ class Evaluation:
     def spend(self, size: int) -> None:
         """Call before building something of `size` bytes."""
         self._spent += size
-        if self._spent > limits.FUNCTION_OUTPUT_BYTES:
-            raise limits.exceeded("function output in bytes", limits.FUNCTION_OUTPUT_BYTES)
+        if self._spent > (most := limits.active.function_output_bytes):
+            raise limits.exceeded("function output in bytes", most, name="function_output_bytes")
 
     def fresh(self, value: Any) -> Any:
         """A copy of data from outside the expression, so that no caller can alter the original."""
@@ -117,9 +123,18 @@ class Evaluation:
         else:
             arguments = [self.resolve(item) for item in call.arguments]
         try:
-            return UNKNOWN if arguments is UNKNOWN else call.function.apply(arguments, self)
+            result = UNKNOWN if arguments is UNKNOWN else call.function.apply(arguments, self)
         except Exception as error:
             raise failure_at(self.bindings.document.place(*call.path), error) from error
+        if call.function.recasts and result is not UNKNOWN:
+            self._follow_secrets(call.function.recasts(arguments), result)
+        return result
+
+    def _follow_secrets(self, source: Any, result: Any) -> None:
+        bindings, scope = self.bindings, self.scope
+        near = scope.secrets_near(self.resources_read) if isinstance(scope, KeepsSecrets) else ()
+        if secrets := bindings.secrets.union(bindings.derived_secrets, filter(None, near)):
+            bindings.derived_secrets.update(derived(secrets, source, result))
 
 
 # Compiling an `if` decides it, and leaves the chosen branch as the call's arguments.
@@ -129,7 +144,7 @@ TAKEN_BRANCH: Final = Function("One of two values, by a condition.", lambda bran
 def failure_at(place: Place, error: Exception) -> TemplateError:
     """`error` as a TemplateError, with `place` on each problem that has none."""
     if isinstance(error, RecursionError):
-        error = limits.exceeded("nesting depth", limits.NESTING_DEPTH)
+        error = limits.too_deep()
     if not isinstance(error, TemplateError):
         return TemplateError(Problem(str(error) or type(error).__name__, place))
     return TemplateError(

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import yaml
 
-from stoker.hot import limits
+from stoker.hot import bulk, limits
 from stoker.hot.problems import Place, Problem, TemplateError
 from stoker.hot.unknown import UNKNOWN
 
@@ -18,6 +18,7 @@ Path: TypeAlias = tuple[str | int, ...]
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = (f"{_TAG}str", f"{_TAG}timestamp")
 _OCTAL = re.compile(r"[-+]?0[0-7_]+")
+_JSON_START = re.compile(r"\s*[\[{]")
 _SLOW_PARSER_BYTES = 2**19
 
 
@@ -42,14 +43,16 @@ def load_yaml(source: str | bytes, name: str) -> Any:
 def load_document(source: str | bytes | Mapping[str, Any], name: str) -> Document:
     if isinstance(source, Mapping):
         return Document(name, _as_json_data(source, name))
-    if len(source) > limits.DOCUMENT_BYTES:
-        raise limits.exceeded("a file's size in bytes", limits.DOCUMENT_BYTES, Place(name))
+    if len(source) > (most := limits.active.template_bytes):
+        raise limits.exceeded("a file's size in bytes", most, Place(name), "template_bytes")
     text = _decode(source, name)
+    if _JSON_START.match(text) and bulk.json_exceeds(text, limits.active.template_values):
+        raise limits.too_many_values(Place(name))
     try:
         # JSON goes first because YAML reads some of it differently: 1e3 would be text.
         data = json.loads(text)
     except RecursionError:
-        raise _too_deep(Place(name)) from None
+        raise limits.too_deep(Place(name)) from None
     except ValueError:
         return _read_yaml(text, name)
     data = _as_json_data(data, name)
@@ -73,19 +76,22 @@ def _decode(source: str | bytes, name: str) -> str:
 
 def _as_json_data(data: Any, name: str) -> Any:
     """A bounded copy of data that came already parsed."""
-    nodes, place = 0, Place(name)
+    nodes, characters, place, allowed = 0, 0, Place(name), limits.active
 
     def copy(value: Any, depth: int) -> Any:
-        nonlocal nodes
+        nonlocal nodes, characters
         nodes += 1
-        if nodes > limits.DOCUMENT_NODES:
-            raise _too_many_values(Place(name))
+        if nodes > allowed.template_values:
+            raise limits.too_many_values(place)
         if isinstance(value, str):
+            if (characters := characters + len(value)) > allowed.template_bytes:
+                what = "a file's size in bytes"
+                raise limits.exceeded(what, allowed.template_bytes, place, "template_bytes")
             return _as_unicode(value, place)
         if value is None or value is UNKNOWN or isinstance(value, int | float):
             return value
-        if depth >= limits.NESTING_DEPTH:
-            raise _too_deep(Place(name))
+        if depth >= allowed.template_depth:
+            raise limits.too_deep(Place(name))
         if isinstance(value, Mapping):
             pairs = ((_as_unicode(_as_key(key), place), item) for key, item in value.items())
             return {key: copy(item, depth + 1) for key, item in pairs}
@@ -117,8 +123,8 @@ class _Bounded:
 
     def descend_resolver(self, current_node: Any, current_index: Any) -> None:
         self._depth += 1
-        if self._depth > limits.NESTING_DEPTH:
-            raise _too_deep(Place(self.file_name, current_node.start_mark.line + 1))
+        if self._depth > limits.active.template_depth:
+            raise limits.too_deep(Place(self.file_name, current_node.start_mark.line + 1))
 
     def ascend_resolver(self) -> None:
         self._depth -= 1
@@ -135,7 +141,7 @@ class _SlowLoader(_Bounded, yaml.SafeLoader):
 def _read_yaml(text: str, name: str) -> Document:
     try:
         try:
-            _check_node_count(text, name)
+            bulk.check_yaml(text, name)
             return _Reader(_FastLoader(text), name).read()
         except yaml.YAMLError:
             if len(text) > _SLOW_PARSER_BYTES:
@@ -153,14 +159,6 @@ def _read_yaml(text: str, name: str) -> Document:
     except (ValueError, OverflowError):
         line, cause = None, "it holds a character that is not Unicode"
     raise TemplateError(Problem(f"This is not valid YAML: {cause}.", Place(name, line)))
-
-
-def _check_node_count(text: str, name: str) -> None:
-    """Counting the parser's events, about one for each node, is far quicker than building nodes."""
-    if len(text) > limits.DOCUMENT_NODES:
-        events = yaml.CSafeLoader(text).raw_parse()
-        if events > limits.DOCUMENT_NODES:
-            raise _too_many_values(Place(name))
 
 
 @dataclass(slots=True)
@@ -205,14 +203,14 @@ class _Reader:
             extent.nodes += child.nodes
             extent.characters += child.characters
             extent.depth = max(extent.depth, child.depth + 1)
-        if extent.depth > limits.NESTING_DEPTH:
-            raise _too_deep(self._place(node))
-        if extent.nodes > limits.DOCUMENT_NODES:
+        if extent.depth > limits.active.template_depth:
+            raise limits.too_deep(self._place(node))
+        if extent.nodes > (most := limits.active.template_values):
             what = "values after YAML alias expansion"
-            raise limits.exceeded(what, limits.DOCUMENT_NODES, self._place(node))
-        if extent.characters > limits.DOCUMENT_BYTES:
+            raise limits.exceeded(what, most, self._place(node), "template_values")
+        if extent.characters > (most := limits.active.template_bytes):
             what = "bytes after YAML alias expansion"
-            raise limits.exceeded(what, limits.DOCUMENT_BYTES, self._place(node))
+            raise limits.exceeded(what, most, self._place(node), "template_bytes")
         self._extents[node] = extent
         return extent
 
@@ -283,11 +281,3 @@ class _Reader:
 
     def _refuse(self, node: yaml.Node, message: str) -> NoReturn:
         raise TemplateError(Problem(message, self._place(node)))
-
-
-def _too_deep(place: Place) -> TemplateError:
-    return limits.exceeded("nesting depth", limits.NESTING_DEPTH, place)
-
-
-def _too_many_values(place: Place) -> TemplateError:
-    return limits.exceeded("values in one file", limits.DOCUMENT_NODES, place)

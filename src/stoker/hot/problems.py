@@ -1,8 +1,16 @@
 """What is wrong with a template, and where."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from itertools import islice
+
+HINT_COMPARISONS = 10_000  # of one name with another, under `few_hints`
+LONGEST_HINT = 100  # characters
+
+_comparisons_left: ContextVar[list[int] | None] = ContextVar("comparisons_left", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +50,22 @@ class TemplateError(Exception):
         self.problems = problems
 
 
+@contextmanager
+def few_hints() -> Iterator[None]:
+    """Only the first mistakes get a hint: thousands among thousands of names would take minutes."""
+    token = _comparisons_left.set(_comparisons_left.get() or [HINT_COMPARISONS])
+    try:
+        yield
+    finally:
+        _comparisons_left.reset(token)
+
+
 def did_you_mean(name: object, valid: Iterable[str]) -> str:
     """A sentence to append that offers the nearest valid name, or nothing."""
-    nearest = difflib.get_close_matches(str(name), list(valid), n=1)
+    left = _comparisons_left.get() or [HINT_COMPARISONS]
+    if len(word := str(name)) > LONGEST_HINT or left[0] <= 0:
+        return ""
+    names = [each for each in islice(valid, left[0]) if len(each) <= LONGEST_HINT]
+    left[0] -= (len(names) + 1) * (1 + len(word) // 40) ** 2
+    nearest = difflib.get_close_matches(word, names, n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""

@@ -7,6 +7,7 @@ from typing import Any
 
 from stoker.hot.expressions import failure_at
 from stoker.hot.functions.arguments import kind_of
+from stoker.hot.limits import EXCEEDED
 from stoker.hot.loading import Document, Path
 from stoker.hot.problems import Problem, TemplateError, did_you_mean
 
@@ -17,13 +18,16 @@ class Report:
     def __init__(self, document: Document) -> None:
         self.document = document
         self._problems: dict[Problem, None] = {}
+        self.past_a_limit = False  # then nothing costly is tried, so that the refusal comes soon
 
     @property
     def problems(self) -> list[Problem]:
         return list(self._problems)
 
     def add(self, problems: Iterable[Problem]) -> None:
-        self._problems.update(dict.fromkeys(problems))
+        for problem in problems:
+            self._problems[problem] = None
+            self.past_a_limit |= problem.kind == EXCEEDED and not problem.warning
 
     def error(self, path: Path, message: str, kind: str = INVALID) -> None:
         self.add([Problem(message, self.document.place(*path), kind)])
@@ -36,11 +40,11 @@ class Report:
         """Records what the block refuses, and goes on after it."""
         try:
             yield
-        except ValueError as error:
-            self.add([Problem(str(error), self.document.place(*path), kind, warning)])
         except (TemplateError, RecursionError) as error:
             failure = failure_at(self.document.place(*path), error)
             self.add(replace(problem, warning=warning) for problem in failure.problems)
+        except (ValueError, OverflowError) as error:
+            self.add([Problem(str(error), self.document.place(*path), kind, warning)])
 
     def as_map(self, path: Path, value: Any, kind: str = INVALID) -> dict[str, Any]:
         """`value` if it is a map; else an error, and an empty map to go on with."""

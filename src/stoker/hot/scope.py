@@ -1,7 +1,7 @@
 """What the language needs from outside: a stack's resources, and a place to run users' code."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from stoker.hot.unknown import UNKNOWN
 
@@ -21,6 +21,14 @@ class Scope(Protocol):
 
     def facade(self, field: FacadeField, /) -> Any:
         """A field of the parent's resource that this stack implements."""
+
+
+@runtime_checkable
+class KeepsSecrets(Protocol):
+    """A scope that knows of secrets besides the template's own hidden parameters."""
+
+    def secrets_near(self, resources: Collection[str], /) -> Iterable[str]:
+        """Those that the parent stack has passed in, and those that these resources hold."""
 
 
 class Runner(Protocol):

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from stoker.hot import limits
 from stoker.hot.declarations import read_parameter
 from stoker.hot.functions.arguments import expect, kind_of
 from stoker.hot.loading import Document, Path, load_document
 from stoker.hot.lookalikes import warn_of_lookalikes
 from stoker.hot.parameters import Parameter
-from stoker.hot.problems import Problem, TemplateError, did_you_mean
+from stoker.hot.problems import Problem, TemplateError, did_you_mean, few_hints
 from stoker.hot.report import Report
 from stoker.hot.versions import VERSION_KEYS, VERSIONS, Version, find_version
 
@@ -48,17 +49,19 @@ class Template:
 def parse_template(source: str | bytes | Mapping[str, Any], name: str = "template") -> Template:
     """Raises TemplateError only for what is no template at all; see `Template.problems`."""
     if isinstance(source, str | bytes):
-        return _parse_text(source, name)
+        return _parse_text(source, name, limits.active)
     if not isinstance(source, Mapping):
         return _read(Document(name, source))
     return _read(load_document(source, name))
 
 
 @lru_cache(maxsize=128)
-def _parse_text(text: str | bytes, name: str) -> Template:
+def _parse_text(text: str | bytes, name: str, allowed: limits.TemplateLimits) -> Template:
+    """`allowed` is only part of the cache's key."""
     return _read(load_document(text, name))
 
 
+@few_hints()
 def _read(document: Document) -> Template:
     raw = {} if document.data is None else document.data
     if not isinstance(raw, dict):

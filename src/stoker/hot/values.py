@@ -1,16 +1,18 @@
 """Gives each parameter its value, and checks it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
 from stoker.hot.constraints import AllowedPattern, Constraint, Custom, Length
 from stoker.hot.declarations import BAD_SCHEMA
+from stoker.hot.derived import texts
 from stoker.hot.environment import Environment
 from stoker.hot.formats import FORMATS
 from stoker.hot.functions.arguments import kind_of
+from stoker.hot.limits import EXCEEDED, OutOfTime
 from stoker.hot.parameters import Parameter
 from stoker.hot.problems import Place, Problem, did_you_mean
 from stoker.hot.report import INVALID
@@ -78,6 +80,7 @@ class ParameterValues:
         self._environment = environment
         self._runner = runner
         self._required = required
+        self._out_of_time: str | None = None  # the refusal; no further pattern is tried after it
         self.values: dict[str, Any] = {}
         self.absent: set[str] = set()
         self.secrets: set[str] = set()
@@ -110,7 +113,7 @@ class ParameterValues:
         else:
             causes = self._check_value(parameter, written, value, place)
         if parameter.hidden:
-            self.secrets.update(_texts(written), _texts(value))
+            self.secrets.update(texts(written), texts(value))
             if is_known(value) and value not in ("", [], {}, None):
                 self.secrets.add(parameter.as_text(value))
         if default_is_sound or written is not parameter.default:
@@ -156,8 +159,13 @@ class ParameterValues:
 
     def _violation(self, rule: Constraint, value: Any, hidden: bool) -> str | None:
         if isinstance(rule, AllowedPattern):
+            if self._out_of_time:
+                return None
             try:
                 cause = None if self._runner.matches(rule.pattern, value) else rule.mismatch(value)
+            except OutOfTime as error:
+                self._out_of_time = str(error)
+                return self._out_of_time
             except ValueError as error:
                 return str(error)
         elif isinstance(rule, Custom) and rule.name in FORMATS:
@@ -180,13 +188,7 @@ class ParameterValues:
     ) -> None:
         for cause in causes:
             message = f"Parameter '{parameter.name}' is invalid: {cause}"
-            self.problems.append(Problem(message, place, kind, warning))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    """The strings in a value, each of which may travel on its own."""
-    if isinstance(value, str) and value:
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+            if self._out_of_time and cause.endswith(self._out_of_time):
+                self.problems.append(Problem(message, place, EXCEEDED))
+            else:
+                self.problems.append(Problem(message, place, kind, warning))

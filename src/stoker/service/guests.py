@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from stoker.hot.limits import NAME_LENGTH, wording
+from stoker.model import tracing
 from stoker.model.credentials import Credential, key_of_token, split_key
 from stoker.model.records import Json, Object, Resource, Signal, Stack
 from stoker.resources.guests.polling import logical_id
@@ -32,10 +34,12 @@ class Guest:
 
     def reach(self, stack: str, resource: str) -> "Guest":
         """Raises Denied unless these name its own resource. `stack` is a name or an id."""
-        own = self.item.resource
-        if stack not in (self.stack.id, self.stack.name) or resource not in (own, logical_id(own)):
-            raise Denied
-        return self
+        places = [(self.stack.id, self.stack.name, self.item.resource)]
+        places += [(it.stack_id, it.stack_name, it.resource) for it in self.item.former]
+        for stack_id, name, own in places:
+            if stack in (stack_id, name) and resource in (own, logical_id(own)):
+                return self
+        raise Denied
 
 
 def by_token(service: Service, token: str) -> Guest:
@@ -90,6 +94,7 @@ def poll(service: Service, guest: Guest) -> tuple[Resource, Json]:
 
 
 def signal(service: Service, guest: Guest, body: Any, request_id: str | None) -> Signal:
+    admit_signal(service, guest.stack, guest.item.resource)
     return signals.signal(
         service,
         guest.stack,
@@ -101,6 +106,14 @@ def signal(service: Service, guest: Guest, body: Any, request_id: str | None) ->
     )
 
 
+def admit_signal(service: Service, stack: Stack, resource: str) -> None:
+    """Call it only once the sender is proven, so that no stranger can use up the allowance."""
+    if not service.runtime.signal_rates.admits((stack.id, resource[:NAME_LENGTH])):
+        most = service.runtime.limits.signals_per_minute
+        message = wording("signals to one resource", most, "signals_per_minute")
+        raise Refusal(message, "HTTPTooManyRequests")
+
+
 def _prove(service: Service, key: str, proven: Callable[[Credential, Object], bool]) -> Guest:
     if not (key.isascii() and key.isprintable()):
         raise Denied
@@ -110,4 +123,5 @@ def _prove(service: Service, key: str, proven: Callable[[Credential, Object], bo
         stack = item and reader.one(Stack, id=item.stack_id)
     if not item or not stack or not proven(credential := Credential.of(item, ticket), item):
         raise Denied
+    tracing.stack_id.set(stack.id)
     return Guest(credential, item, stack)

@@ -10,18 +10,24 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from starlette.responses import Response
 
 from stoker.api.calls import Call
-from stoker.api.errors import STATUSES
+from stoker.api.errors import STATUSES, database_away, retry_advice
 from stoker.api.routing import Routes
 from stoker.api.wire import answer, moment
 from stoker.model.records import Json
 from stoker.service import guests
 from stoker.service.errors import Refusal
+from stoker.store.errors import StoreUnavailable
 
 routes = Routes()
 
 _ARN = re.compile(r"arn:openstack:heat::[^:]*:stacks/[^/]+/([^/]+)/resources/([^/]+)")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_ERROR_CODES = {"Forbidden": "AccessDenied", "InvalidAction": "InvalidAction"}
+_ERROR_CODES = {
+    "Forbidden": "AccessDenied",
+    "InvalidAction": "InvalidAction",
+    "HTTPTooManyRequests": "Throttling",
+    "HTTPServiceUnavailable": "ServiceUnavailable",
+}
 
 
 def _signed(handler: Callable[[Call, guests.Guest], Json]) -> Callable[[Call], Response]:
@@ -29,11 +35,15 @@ def _signed(handler: Callable[[Call, guests.Guest], Json]) -> Callable[[Call], R
     def respond(call: Call) -> Response:
         try:
             return _encoded(call, handler(call, _signer(call)))
-        except Refusal as refusal:
+        except (Refusal, StoreUnavailable) as cause:
+            refusal = cause if isinstance(cause, Refusal) else database_away(cause)
             code = _ERROR_CODES.get(refusal.kind, "InvalidParameterValue")
-            error = {"Type": "Sender", "Code": code, "Message": str(refusal)}
             status = STATUSES.get(refusal.kind, 400)
-            return _encoded(call, {"ErrorResponse": {"Error": error}}, status)
+            blamed = "Sender" if status < 500 else "Server"
+            error = {"Type": blamed, "Code": code, "Message": str(refusal)}
+            response = _encoded(call, {"ErrorResponse": {"Error": error}}, status)
+            response.headers.update(retry_advice(refusal.kind))
+            return response
 
     return respond
 

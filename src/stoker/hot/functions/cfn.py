@@ -2,6 +2,7 @@
 
 import json
 import re
+from operator import itemgetter
 from typing import Any
 
 from stoker.hot.expressions import Call, Evaluation, Function
@@ -133,18 +134,33 @@ GET_AZS = Function(
     lambda region, evaluation: list(evaluation.bindings.zones()),
 )
 SELECT = Function(
-    "One item of a list or a map.", _select, list_of("[index, collection]", 2), positional=True
+    "One item of a list or a map.",
+    _select,
+    list_of("[index, collection]", 2),
+    positional=True,
+    recasts=itemgetter(1),
 )
 SPLIT = Function(
-    "Text cut at a delimiter.", _split, list_of("[delimiter, text]", 2), positional=True
+    "Text cut at a delimiter.",
+    _split,
+    list_of("[delimiter, text]", 2),
+    positional=True,
+    recasts=itemgetter(1),
 )
-REPLACE = Function(strings.STR_REPLACE.description, _replace, _check_replace, positional=True)
+REPLACE = Function(
+    strings.STR_REPLACE.description,
+    _replace,
+    _check_replace,
+    positional=True,
+    recasts=itemgetter(1),
+)
 BASE64 = Function("The text unchanged: user data is encoded when it is sent.", _base64)
 MEMBER_LIST_TO_MAP = Function(
     "A map made from a list of .member.N.Field=value strings.",
     _member_list_to_map,
     _check_member_list,
     positional=True,
+    recasts=itemgetter(2),
 )
 RESOURCE_FACADE = references.facade_with(
     {"Metadata": "metadata", "DeletionPolicy": "deletion_policy", "UpdatePolicy": "update_policy"}

@@ -32,5 +32,10 @@ def _yaql(arguments: dict[str, Any], evaluation: Evaluation) -> Any:
 
 
 YAQL = Function(
-    "The result of a YAQL query on some data.", _yaql, _check_shape, _validate, positional=True
+    "The result of a YAQL query on some data.",
+    _yaql,
+    _check_shape,
+    _validate,
+    positional=True,
+    recasts=lambda arguments: arguments,
 )

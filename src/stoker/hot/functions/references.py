@@ -72,6 +72,7 @@ def _get_attr(arguments: list[Any], evaluation: Evaluation) -> Any:
     evaluation.read_a_resource = True
     if not is_known(arguments):
         return UNKNOWN
+    evaluation.resources_read.add(resource)
     if name is None:
         return evaluation.fresh(evaluation.scope.attributes(resource))
     return evaluation.fresh(evaluation.scope.attribute(resource, name, path))

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from stoker.hot import limits
@@ -41,7 +42,9 @@ class _Repeater:
         if len(given) < len(for_each):  # null counts as an empty list
             return []
         count = math.prod(lengths) if permute else lengths[0]
-        evaluation.spend(count * _size(template))
+        evaluation.spend(
+            count * _size(template) * (1 + len(for_each) // 16)
+        )  # each is sought in all
         rounds = itertools.product(*given) if permute else zip(*given, strict=True)
         return [
             _fill(template, dict(zip(for_each, values, strict=True)), evaluation)
@@ -87,6 +90,7 @@ def _repeat(*, over_maps: bool, has_permutations: bool) -> Function:
         repeater.check_shape,
         lambda arguments, runner: expect(arguments["for_each"], '"for_each"', dict, Call),
         positional=True,
+        recasts=itemgetter("template"),
     )
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 from stoker.hot.expressions import Call, Evaluation, Function
@@ -11,6 +12,7 @@ from stoker.hot.functions.arguments import expect, list_of, map_with, usage
 from stoker.hot.problems import did_you_mean
 from stoker.hot.unknown import UNKNOWN, is_known
 
+SEARCHED_PER_BYTE = 32  # characters searched for a placeholder that count as one byte of output
 _NULL = type(None)
 
 
@@ -31,6 +33,7 @@ class Replacer:
         texts = {key: self._as_text(key, value) for key, value in params.items()}
         if template is UNKNOWN:
             return UNKNOWN
+        evaluation.spend(len(texts) * len(template) // SEARCHED_PER_BYTE)
         # Even positions hold what is left of the template, odd ones the placeholders found.
         pieces = [template]
         for key in sorted(texts, key=lambda key: (-len(key), key)):
@@ -52,6 +55,7 @@ class Replacer:
 
 
 def _split_on(placeholder: str, pieces: list[str], evaluation: Evaluation) -> list[str]:
+    evaluation.spend(8 * len(pieces))
     result = []
     for position, piece in enumerate(pieces):
         if position % 2 or placeholder not in piece:
@@ -107,6 +111,8 @@ def split(delimiter: Any, text: Any, evaluation: Evaluation) -> Any:
         raise ValueError("The delimiter must not be empty.")
     if UNKNOWN in (delimiter, text):
         return UNKNOWN
+    parts = len(text) // 2 if delimiter is None else text.count(delimiter)
+    evaluation.spend(len(text) + 8 * parts)  # before they are made
     return evaluation.fresh(text.split(delimiter))
 
 
@@ -163,7 +169,9 @@ def _check_replace(arguments: Any) -> None:
 
 
 def _replacing(description: str, replacer: Replacer) -> Function:
-    return Function(description, replacer, _check_replace, positional=True)
+    return Function(
+        description, replacer, _check_replace, positional=True, recasts=itemgetter("template")
+    )
 
 
 _REPLACE = "Text with its placeholders filled in."
@@ -189,5 +197,7 @@ LIST_JOIN = Function(
     list_of("[delimiter, list, ...]", 2, inf),
     positional=True,
 )
-STR_SPLIT = Function("Text cut at a delimiter, or one of the parts.", _str_split, _check_split)
-DIGEST = Function("The hash of some text, in hexadecimal.", _digest)
+STR_SPLIT = Function(
+    "Text cut at a delimiter, or one of the parts.", _str_split, _check_split, recasts=itemgetter(1)
+)
+DIGEST = Function("The hash of some text, in hexadecimal.", _digest, recasts=itemgetter(1))
