@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from prometheus_client import REGISTRY, CollectorRegistry, Metric
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 from starlette.responses import Response
@@ -13,6 +13,7 @@ from starlette.responses import Response
 from stoker.api.calls import Call
 from stoker.api.routing import Routes
 from stoker.api.wire import answer
+from stoker.cloud.tally import tallies
 from stoker.service.core import Service
 
 routes = Routes()
@@ -45,6 +46,7 @@ class _Everything(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from REGISTRY.collect()
+        yield from _cloud_calls()
         build = GaugeMetricFamily("stoker_build_info", "The version.", labels=["version"])
         build.add_metric([version("stoker")], 1)
         yield build
@@ -53,3 +55,13 @@ class _Everything(Collector):
         # The rest must still be scraped while the database is away.
         for name, value in self.service.load().items() if is_ready else ():
             yield GaugeMetricFamily(f"stoker_{name}", f"{name.replace('_', ' ')}, now.", value)
+
+
+def _cloud_calls() -> tuple[Metric, Metric]:
+    labels = ["service", "status"]
+    calls = CounterMetricFamily("stoker_cloud_calls", "Calls to the cloud.", labels=labels)
+    seconds = CounterMetricFamily("stoker_cloud_call_seconds", "Their time.", labels=labels)
+    for (service, status), tally in tallies().items():
+        calls.add_metric([service, str(status)], tally.calls)
+        seconds.add_metric([service, str(status)], tally.seconds)
+    return calls, seconds

@@ -4,14 +4,13 @@ No label takes a value that a user chose, so the number of series stays small.
 """
 
 import logging
-from typing import Literal
 
 from prometheus_client import Counter, Histogram
 
 from stoker.model.records import SignalKind, Stack
+from stoker.model.steps import Receipt
 
-SignalOutcome = Literal["applied", "ignored", "repeated", "stale", "failed"]
-
+_NAMED_OUTCOMES = ("repeated", "stale")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -21,10 +20,6 @@ _request_seconds = Histogram(
 )
 _operations = Counter("stoker_operations", "Operations that ended.", ["action", "status", "level"])
 _signals = Counter("stoker_signals", "Signals dealt with.", ["kind", "outcome"])
-_cloud_calls = Counter("stoker_cloud_calls", "Calls to the cloud.", ["service", "method", "status"])
-_cloud_seconds = Histogram(
-    "stoker_cloud_call_seconds", "Time for the cloud to answer.", ["service"], buckets=_SECONDS
-)
 
 log = logging.getLogger("stoker.operations")
 
@@ -46,14 +41,10 @@ def operation_ended(stack: Stack) -> None:
     _tell(stack, "ended")
 
 
-def signal_handled(kind: SignalKind, outcome: SignalOutcome) -> None:
-    _signals.labels(kind.name.lower(), outcome).inc()
-
-
-def cloud_answered(service: str, method: str, status: int | None, seconds: float) -> None:
-    """`status` is None if no answer came."""
-    _cloud_calls.labels(service, method, status or "none").inc()
-    _cloud_seconds.labels(service).observe(seconds)
+def signal_handled(kind: SignalKind, receipt: Receipt, *, failed: bool = False) -> None:
+    word = receipt.outcome.partition(":")[0].lower()
+    outcome = "applied" if receipt.effects else word if word in _NAMED_OUTCOMES else "ignored"
+    _signals.labels(kind.name.lower(), "failed" if failed else outcome).inc()
 
 
 def _tell(stack: Stack, what: str) -> None:
