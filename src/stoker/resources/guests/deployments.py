@@ -51,6 +51,7 @@ STRUCTURED_PROPERTIES: Schema = {
         choices=("LAX", "STRICT"),
     ),
 }
+LAST_RUN = "last_run"  # in the data of one that is being taken over
 _RERUN_BY = tuple(name for name, declared in DEPLOYMENT_PROPERTIES.items() if declared.update)
 
 
@@ -65,6 +66,7 @@ class SoftwareDeployment(ResourceType):
         "deploy_status_code": Attribute("string", "Its exit status.", follows=_RERUN_BY),
     }
     takes_signals = True
+    settles_when_adopted = True
 
     def check(self, properties: Json) -> Iterator[str]:
         if properties.get("signal_transport") == "ZAQAR_SIGNAL":
@@ -106,7 +108,14 @@ class SoftwareDeployment(ResourceType):
     def content(self, context: Context, source: Config | None, inputs: list[Json]) -> Any:
         return (source and source.config) or ""
 
+    def adopted(self, context: Context, resource_data: Json) -> Json:
+        return resource_data | {LAST_RUN: None}
+
     def settle(self, context: Context) -> Steps:
+        if LAST_RUN in context.data:
+            yield from runs.inherit(context, context.data[LAST_RUN])
+            yield Remember({LAST_RUN: None})
+            return
         server = context.library.server(context.properties["server"])
         if server and not runs_agents(server.properties):
             raise Failure(

@@ -45,6 +45,8 @@ def with_signal(heard: Heard, body: Any, serial: str, spelling: tuple[str, ...] 
 
 
 def mailbox_of(context: Context) -> Mailbox:
+    if url := context.data.get("inherited_url"):
+        return Mailbox.at(context.cloud, url)
     return Mailbox(context.cloud, context.object.id, "signal")
 
 
@@ -83,7 +85,11 @@ class Handle(ResourceType):
         return {"heard": json.dumps(context.data.get("heard", {}))}
 
     def adopted(self, context: Context, resource_data: Json) -> Json:
-        return {"heard": json.loads(resource_data.get("heard", "{}"))}
+        return {"heard": json.loads(resource_data.get("heard", "{}")), **self.addresses(context)}
+
+    def addresses(self, context: Context) -> Json:
+        """The data that keeps them."""
+        raise NotImplementedError
 
 
 class CfnHandle(Handle):
@@ -93,7 +99,10 @@ class CfnHandle(Handle):
     spelling = ("Status", "Reason", "Data", "UniqueId")
 
     def settle(self, context: Context) -> Steps:
-        yield Remember({"url": self.reference(context)})
+        yield Remember(self.addresses(context))
+
+    def addresses(self, context: Context) -> Json:
+        return {"url": self.reference(context)}
 
     def reference(self, context: Context) -> str:
         return str(context.data.get("url") or signed_url(context, "waitcondition"))
@@ -188,6 +197,9 @@ class NativeHandle(Handle):
 
     def calls_back(self, properties: Json) -> bool:
         return properties.get("signal_transport") not in ("NO_SIGNAL", "TEMP_URL_SIGNAL")
+
+    def addresses(self, context: Context) -> Json:
+        return {"addresses": _addresses(context)}
 
     def settle(self, context: Context) -> Steps:
         addresses = _addresses(context)

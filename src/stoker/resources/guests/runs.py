@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from stoker.cloud.api import segment
 from stoker.model.context import Context
-from stoker.model.records import Deployment, Status
+from stoker.model.records import Config, Deployment, Json, Status
 from stoker.model.steps import Ask, Discard, Failure, Keep, Listen, Note, Steps
 from stoker.resources.guests.answers import answered, failure_of
 from stoker.resources.guests.host import DeployedServer
@@ -16,6 +16,29 @@ SERVER_CHECK_EVERY = 10  # seconds, while a DELETE action waits
 
 def record(context: Context) -> Deployment | None:
     return context.library.deployment(context.id) if context.object.physical_id else None
+
+
+def inherit(context: Context, run: Json | None) -> Steps:
+    """Keep the last run that Heat offered. Under the same id, no guest runs it again."""
+    if not run:
+        return
+    project_id, born = context.stack.project_id, context.object.created_at
+    yield Keep(config := Config(**run["config"], project_id=project_id, created_at=born))
+    yield Keep(
+        Deployment(
+            id=context.id,
+            project_id=project_id,
+            server_id=context.properties["server"],
+            config_id=config.id,
+            object_id=context.object.id,
+            action=run["action"],
+            status=run["status"],
+            reason=run.get("status_reason") or "",
+            input_values=context.properties.get("input_values", {}),
+            output_values=run.get("output_values"),
+            created_at=born,
+        )
+    )
 
 
 def is_on_offer(context: Context, request: str) -> bool:
