@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -38,6 +38,14 @@ class Refused(CommandFailed):
     """Heat does not allow it: by its policy, or because a feature is off."""
 
 
+@contextmanager
+def _in_heats_form() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise CommandFailed("The address in --from-heat does not answer as Heat does.") from error
+
+
 class Heat:
     """It only reads, and sends the token nowhere but to the address that it was given."""
 
@@ -52,6 +60,7 @@ class Heat:
         self._http = requests.Session()
         self._http.trust_env = not is_loopback(parts.hostname)
 
+    @_in_heats_form()
     def stacks(self, *, everywhere: bool) -> list[Json]:
         """Each has its `project`. Heat lists every project's to an administrator, unasked."""
         own = self._login.get_project_id()
@@ -64,13 +73,14 @@ class Heat:
         found = [each | {"project": each.get("project") or own} for each in found]
         return [each for each in found if everywhere or each["project"] == own]
 
+    @_in_heats_form()
     def outline(self, name_or_id: str) -> Json:
         """All but the resources. Hidden parameters are masked, unless the export is allowed."""
         try:
             location = self._send("stacks", name_or_id).headers.get("Location", "")
         except NotFound:
             raise NotFound(f'Heat at {self._url} has no stack named "{name_or_id}".') from None
-        place = _place(location, self._url)
+        place = _place(location)
         stack = self._show(place)
         if stack.get("parent"):
             raise CommandFailed(f"{place[1]} is nested. Import the stack that it is part of.")
@@ -98,6 +108,7 @@ class Heat:
             "files": {key: _text(content) for key, content in files.items()},
         }
 
+    @_in_heats_form()
     def whole(self, outline: Json) -> Json:
         place = "stacks", outline["name"], outline["id"]
         resources = self._resources(place, Environment.from_dict(outline["environment"]))
@@ -134,7 +145,7 @@ class Heat:
                 found["last_run"] = run | {"config": config}
         for link in listed.get("links", ()):
             if link["rel"] == "nested":
-                inner = _place(link["href"], self._url)
+                inner = _place(link["href"])
                 # An alarm resizes a group without a word to the stack that it is in.
                 if (state := self._show(inner)["stack_status"]).endswith("IN_PROGRESS"):
                     raise CommandFailed(f"{inner[1]} is {state} in Heat. Let that end first.")
@@ -155,11 +166,8 @@ class Heat:
         return stack
 
     def _get(self, *path: str, **query: Any) -> Json:
-        with suppress(ValueError):
-            reply = self._send(*path, **query)
-            if reply.status_code == 200 and isinstance(document := reply.json(), dict):
-                return document
-        raise CommandFailed(f"{self._url} does not answer as Heat does.")
+        document: Json = self._send(*path, **query).json()
+        return document
 
     def _send(self, *path: str, **query: Any) -> requests.Response:
         login = self._login
@@ -192,10 +200,10 @@ def masked(environment: Json) -> list[str]:
     return sorted({name for each in sections for name, value in each.items() if value == MASK})
 
 
-def _place(link: str, source: str) -> tuple[str, str, str]:
+def _place(link: str) -> tuple[str, str, str]:
     """Only the stack's name and id are taken from a link, and never its host."""
     if not (found := re.search(r"/stacks/([^/]+)/([^/?]+)(\?.*)?$", link)):
-        raise CommandFailed(f"{source} does not answer as Heat does.")
+        raise ValueError("no link to a stack")
     return "stacks", unquote(found[1]), unquote(found[2])
 
 

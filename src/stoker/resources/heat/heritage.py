@@ -15,8 +15,10 @@ from stoker.resources.guests.handles import Handle, SwiftHandle, with_signal
 from stoker.resources.guests.host import POLLS_STOKER, GuestHost
 from stoker.resources.guests.mailbox import Mailbox
 from stoker.resources.guests.polling import guest_metadata, polls_swift, runs_agents
+from stoker.resources.nova.server_disks import given_volumes
 from stoker.resources.nova.server_networks import allocation
 from stoker.resources.nova.server_view import ports_of
+from stoker.resources.nova.volumes import read_volume
 
 ALARM_ACTIONS = ("alarm_actions", "ok_actions", "insufficient_data_actions")
 _SIGNAL_URL = re.compile(r"/(signal|waitcondition)/arn|/resources/[^/]+/signal")
@@ -83,6 +85,9 @@ def _of_host(context: Context, metadata: Json) -> Json:
     data: Json = {}
     if "user_data_format" in context.properties and allocation(context.properties) == "auto":
         data["picked_ports"] = list(ports_of(context.seen))
+    volumes = (read_volume(context.cloud, each) for each in given_volumes(context.properties))
+    if shared := [volume["id"] for volume in volumes if volume and volume.get("multiattach")]:
+        data["shared_volumes"] = shared
     match metadata:
         case {"os-collect-config": {"request": {"metadata_url": str(url)}}}:
             if polls_swift(context.properties):  # Stoker writes where the guest already looks
