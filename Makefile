@@ -5,13 +5,23 @@ READY := .venv/.ready
 # Without bytecode, every command starts several times slower.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs setup
+.PHONY: demo test test-slow test-postgres cluster lint docs setup
 
 demo: setup
 	$(BIN)/python demo/play.py
 
 test: setup
 	$(BIN)/pytest -n 2
+
+# These three need PostgreSQL, HAProxy or Chromium, from Debian or conda-forge.
+test-slow: setup
+	$(BIN)/pytest -n 2 -m slow
+
+test-postgres: setup
+	STOKER_TEST_DATABASE=postgres $(BIN)/pytest -n 2 tests/store tests/engine
+
+cluster: setup
+	$(BIN)/python tools/cluster.py
 
 lint: setup
 	$(BIN)/ruff check .

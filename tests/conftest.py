@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 import pytest
+from postgres import Postgres
 from support.world import World
 
 from stoker.cloud.connection import load_settings
@@ -12,6 +13,19 @@ from stoker.sandbox.server import Sandbox
 
 REAL_CLOUD = os.environ.get("STOKER_TEST_CLOUD")
 REAL_ADMIN_CLOUD = os.environ.get("STOKER_TEST_ADMIN_CLOUD")
+ON_POSTGRES = os.environ.get("STOKER_TEST_DATABASE") == "postgres"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(durable=False) as server:
+        yield server
+
+
+@pytest.fixture
+def database(request):
+    """The URL of an empty PostgreSQL database, or None for SQLite."""
+    return request.getfixturevalue("postgres").new_database() if ON_POSTGRES else None
 
 
 @pytest.fixture
@@ -25,7 +39,7 @@ def simulated():
         yield sandbox
 
 
-def _world(state_dir, sandbox, sandbox_cloud, real_cloud):
+def _world(state_dir, database, sandbox, sandbox_cloud, real_cloud):
     if sandbox:
         settings = partial(load_settings, **sandbox.cloud_config(sandbox_cloud))
     elif real_cloud:
@@ -33,7 +47,7 @@ def _world(state_dir, sandbox, sandbox_cloud, real_cloud):
     else:
         pytest.skip("STOKER_TEST_ADMIN_CLOUD is not set")
     with ExitStack() as cleanup:
-        world = World(state_dir, settings, sandbox).start()
+        world = World(state_dir, settings, sandbox, database=database).start()
         cleanup.callback(world.stop)
         if sandbox is None:
             cleanup.callback(world.clean_up)
@@ -41,11 +55,11 @@ def _world(state_dir, sandbox, sandbox_cloud, real_cloud):
 
 
 @pytest.fixture
-def world(tmp_path_factory, simulated):
-    yield from _world(tmp_path_factory.mktemp("state"), simulated, "sandbox", REAL_CLOUD)
+def world(tmp_path_factory, database, simulated):
+    yield from _world(tmp_path_factory.mktemp("state"), database, simulated, "sandbox", REAL_CLOUD)
 
 
 @pytest.fixture
-def admin_world(tmp_path_factory, simulated):
+def admin_world(tmp_path_factory, database, simulated):
     state_dir = tmp_path_factory.mktemp("state")
-    yield from _world(state_dir, simulated, "sandbox-admin", REAL_ADMIN_CLOUD)
+    yield from _world(state_dir, database, simulated, "sandbox-admin", REAL_ADMIN_CLOUD)

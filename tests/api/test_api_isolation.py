@@ -35,6 +35,7 @@ def reader(host):
 def test_only_these_routes_take_no_keystone_token():
     assert {route.path for route in ROUTES if route.rule is None} == {
         *("/", "/versions", "/v1", "/v1/"),
+        *("/healthz", "/readyz", "/metrics"),
         *("/v1/signal/{arn:path}", "/v1/waitcondition/{arn:path}"),
         *("/guests/v3", "/guests/v3/", "/guests/v3/auth/tokens"),
     }

@@ -44,7 +44,7 @@ def test_serve_holds_its_directory_speaks_tls_logs_no_secret_and_stops_cleanly(h
     with started(f"serve {flags}") as server:
         said = read_until(server, "Ready")
         assert said.startswith("Cloud: the sandbox")
-        urls = re.findall(r"https://\S+", said)
+        urls = set(re.findall(r"https://[\d.:]+", said))
         assert len(urls) == 2
         for url in urls:
             forged = requests.post(f"{url}/v1/signal/x?Signature=telltale", verify="tls.pem")

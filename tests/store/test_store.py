@@ -6,6 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 from support.templates import dummy, hot
 
+from stoker.model.records import Deployment
 from stoker.store import tables
 from stoker.store.cipher import Cipher, WrongKey
 from stoker.store.database import Store
@@ -20,7 +21,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
 def test_a_database_refuses_another_key(world, tmp_path):
     world.create(hot({"a": dummy()}))
     with pytest.raises(WrongKey):
-        Store(world.state_dir / "stoker.db", Cipher.from_file(tmp_path / "key"))
+        Store(world.database or world.state_dir / "stoker.db", Cipher.from_file(tmp_path / "key"))
 
 
 def test_a_key_is_for_its_owner_alone_and_a_damaged_one_is_named(tmp_path):
@@ -29,3 +30,11 @@ def test_a_key_is_for_its_owner_alone_and_a_damaged_one_is_named(tmp_path):
     key.write_text("short")
     with pytest.raises(WrongKey, match="key must hold 32 bytes"):
         Cipher.from_file(key)
+
+
+def test_any_text_can_be_stored_and_matched(world):
+    for server_id in ("nul\0", "é" * 5000, "é" * 5000 + "!"):
+        kept = Deployment(project_id="p", server_id=server_id, config_id="c", created_at=0)
+        with world.service.store.write() as transaction:
+            transaction.put(kept)
+            assert transaction.all(Deployment, project_id="p", server_id=server_id) == [kept]

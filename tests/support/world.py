@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import sqlite3
 import threading
 import time
 import uuid
@@ -18,6 +17,7 @@ from stoker.model.records import Status
 from stoker.service import changes, plans, reading, signals
 from stoker.service.drafts import StackRequest
 from stoker.store.queries import EventQuery
+from support.rewinding import rewound
 
 BRISK = Patience(first_pause=0.004, longest_pause=0.02, retries=5, longest_poll=0.05)
 
@@ -68,10 +68,12 @@ class Wire(TCPKeepAliveAdapter):
 
 
 class World:
-    def __init__(self, state_dir, settings, sandbox=None, public_url="http://127.0.0.1:8004"):
+    def __init__(
+        self, state_dir, settings, sandbox=None, public_url="http://127.0.0.1:8004", database=None
+    ):
         """`settings` makes the cloud's settings anew, as each connection needs its own."""
         self.state_dir, self.sandbox, self.public_url = state_dir, sandbox, public_url
-        self.cloud = Connection(settings())
+        self.database, self.cloud = database, Connection(settings())
         self.wire, self.stacks = Wire(), []
         self.tenancy = SingleProject(Connection(settings()))
         for scheme in ("http://", "https://"):
@@ -83,7 +85,11 @@ class World:
         tuning = {"patience": BRISK if self.sandbox else Patience()} | tuning
         tuning.setdefault("region", self.cloud.region)
         running = running_service(
-            self.state_dir, self.tenancy, public_url=self.public_url, **tuning
+            self.state_dir,
+            self.tenancy,
+            public_url=self.public_url,
+            database=self.database,
+            **tuning,
         )
         self.service = self._running.enter_context(running)
         return self
@@ -97,13 +103,11 @@ class World:
 
     def crash(self):
         """As kill -9 would: only what is on disk at this instant reaches the next process."""
-        wire, image = self.wire, sqlite3.connect(":memory:")
+        wire = self.wire
         wire.frozen.set()
-        with contextlib.closing(sqlite3.connect(self.state_dir / "stoker.db")) as disk:
-            disk.backup(image)
+        with rewound(self.database or self.state_dir / "stoker.db"):
             wire.cut.set()
             self.stop()
-            image.backup(disk)
         wire.steps_to_freeze = None
         wire.frozen.clear()
         wire.cut.clear()

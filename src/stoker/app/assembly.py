@@ -12,12 +12,15 @@ from stoker.engine.runtime import Runtime
 from stoker.service.core import Service, Tenancy
 from stoker.store.cipher import Cipher
 from stoker.store.database import Store
+from stoker.store.errors import StoreUnavailable
 from stoker.store.sqlite import Sqlite
 
-DATABASE, KEY = "stoker.db", "key"  # in the state directory
+DATABASE, KEY, MOVED = "stoker.db", "key", "stoker.db.moved"  # in the state directory
 
 
 def open_store(state_dir: Path, database: str | None, key_file: Path | None) -> Store:
+    if not database and (state_dir / MOVED).exists():
+        raise StoreUnavailable(f"Its state was moved to PostgreSQL (see {MOVED}). Give --database")
     return Store(database or state_dir / DATABASE, Cipher.from_file(key_file or state_dir / KEY))
 
 

@@ -20,6 +20,7 @@ from stoker.cloud.connection import Connection, load_settings
 from stoker.cloud.errors import CloudError
 from stoker.cloud.tenancy import SingleProject
 from stoker.cloud.trusts import ManyProjects
+from stoker.hot.limits import in_force
 from stoker.sandbox.server import Sandbox
 from stoker.store.cipher import WrongKey
 from stoker.store.errors import StoreUnavailable
@@ -39,6 +40,7 @@ def running_server(settings: Settings, *, lasting: bool) -> Iterator[Server]:
     """One that lasts only for a command takes no fixed port, unless it is to be called back."""
     environment, held = global_environment(settings.environment_dir)
     with ExitStack() as cleanup:
+        cleanup.enter_context(in_force(limits_of(settings)))
         announce = cleanup.enter_context(locked(settings.state_dir))
         public = settings.addresses if lasting or settings.bind or settings.public_url else ()
         sockets = [cleanup.enter_context(open_socket(address)) for address in public]

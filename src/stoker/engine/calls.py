@@ -3,9 +3,11 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
 from stoker.cloud.errors import Busy, Unavailable
+from stoker.cloud.gate import without_lingering
 from stoker.cloud.patience import Patience
 from stoker.engine.pools import CALLS_IN_ALL, Owner, Pools
 
@@ -43,14 +45,15 @@ class Calls:
 
     async def read(self, call: Callable[[], T]) -> T:
         async with self._cloud_turns:
-            return await asyncio.wrap_future(self._pools.cloud.submit_for(self.owner, call))
+            brisk = partial(without_lingering, call)
+            return await asyncio.wrap_future(self._pools.cloud.submit_for(self.owner, brisk))
 
     async def write(self, call: Callable[[], T], record: Callable[[T], object] | None = None) -> T:
         """It is sent once all that led to it is on disk, and its result is then always recorded."""
 
         def send() -> T:
             self._entitled()
-            return call()
+            return without_lingering(call)
 
         if self._durable:
             await self._durable()
@@ -74,13 +77,13 @@ class Calls:
                 if (waited := time.time() - started) > patience.busy_seconds:
                     raise
                 pause = patience.until_next_poll(waited, time.time())
-                await asyncio.sleep(max(pause, getattr(error, "retry_after", 0) or 0))
+                await asyncio.sleep(max(pause, error.retry_after or 0))
             except Exhausted:
                 raise
             except Unavailable as error:
                 if (backoff := next(pauses, None)) is None:
                     raise Exhausted(str(error), error.status, error.kind) from error
-                await asyncio.sleep(max(backoff, getattr(error, "retry_after", 0) or 0))
+                await asyncio.sleep(max(backoff, error.retry_after or 0))
 
 
 class Exhausted(Unavailable):

@@ -4,7 +4,8 @@ import copy
 import hashlib
 import json
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 from stoker.cloud.errors import CloudError
@@ -211,6 +212,16 @@ class StackView:
             return None
         names = context.kind.attribute_names(context)
         return {name: self.attribute(resource, name, ()) for name in names}
+
+    def secrets_near(self, resources: Collection[str]) -> Iterator[str]:
+        """Those that the parent stack has passed in, and those that these resources hold."""
+        items = [self.tree.main(self.stack_id, name, Role.CURRENT) for name in resources]
+        if (stack := self.stack).parent_id:
+            items += self.tree.objects(stack.parent_id, stack.parent_resource or "")
+        for item in filter(None, items):
+            yield from item.hidden
+            with suppress(Failure):
+                yield from self.kind(item).secrets(item)
 
     def facade(self, field: str) -> Any:
         if self.stack.parent_id is None:

@@ -32,4 +32,10 @@ class Backend(Protocol):
     def announce(self, connection: Connection, scope: Scope, root_ids: Collection[str]) -> None:
         """Have these roots reconciled, if the transaction commits."""
 
+    def live_nodes(self) -> int:
+        """How many processes are reconciling from it, as far as it knows."""
+
+    def compact(self) -> None:
+        """Leave no overwritten row in its files."""
+
     def close(self) -> None: ...

@@ -7,13 +7,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import exc, select
+from sqlalchemy import select
 
 from stoker.model.records import Revision
 from stoker.store import schema, tables
 from stoker.store.backend import Backend, Scope
 from stoker.store.cipher import Cipher
-from stoker.store.errors import StoreUnavailable
+from stoker.store.errors import StoreUnavailable, explained
 from stoker.store.reader import Reader
 from stoker.store.rows import with_content
 from stoker.store.schema import MIGRATIONS
@@ -25,7 +25,6 @@ __all__ = ["MIGRATIONS", "Store"]
 CACHED_REVISIONS = 4096
 CACHED_BLOBS = 512
 _KEPT_OUTSIDE = b"outside"  # so that no row passes for it, nor it for a row
-_OUTAGES = exc.OperationalError, exc.InternalError, exc.InterfaceError, exc.TimeoutError
 
 
 class Store:
@@ -36,7 +35,7 @@ class Store:
         self.revision = lru_cache(CACHED_REVISIONS)(self._read_revision)
         self._blob = lru_cache(CACHED_BLOBS)(self._read_blob)
         try:
-            with _explained(), self.backend.writing(Scope()) as connection:
+            with explained(), self.backend.writing(Scope()) as connection:
                 schema.upgrade(connection, cipher)
                 self.backend.prepare(connection)
         except BaseException:
@@ -45,7 +44,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with _explained(), self.backend.reading() as connection:
+        with explained(), self.backend.reading() as connection:
             yield Reader(connection, self.cipher, self._blob)
 
     @contextmanager
@@ -57,7 +56,7 @@ class Store:
         In a cluster, the work that it stores is queued in the same commit.
         """
         scope = Scope(project_id=project_id, root_id=root_id, epoch=epoch)
-        with _explained(), self.backend.writing(scope) as connection:
+        with explained(), self.backend.writing(scope) as connection:
             transaction = Transaction(connection, self.cipher, self._blob, self.backend.insert)
             yield transaction
             if epoch is None:  # a loop needs no word of its own work
@@ -84,7 +83,7 @@ class Store:
         return with_content(stored, self._blob)
 
     def _read_blob(self, digest: str) -> Any:
-        with _explained(), self.backend.reading() as connection:
+        with explained(), self.backend.reading() as connection:
             query = select(tables.blobs.c.sealed).where(tables.blobs.c.id == digest)
             return json.loads(self.cipher.open(connection.execute(query).scalar_one()))
 
@@ -97,12 +96,3 @@ def _backend(place: Path | str) -> Backend:
     except ImportError as error:
         raise StoreUnavailable('PostgreSQL needs `pip install "stoker[postgres]"`') from error
     return Postgres(place)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except _OUTAGES as error:
-        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-        raise StoreUnavailable(f"The database is not available: {cause}") from error

@@ -8,12 +8,13 @@ import hashlib
 from contextlib import suppress
 from typing import Any
 
+import psycopg
 from procrastinate import App, SyncPsycopgConnector
-from procrastinate.exceptions import AlreadyEnqueued
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.schema import SchemaManager
 from sqlalchemy import Connection, text
 
-from stoker.store.errors import Deposed
+from stoker.store.errors import Deposed, StoreUnavailable
 
 RECONCILE = "reconcile"
 NEWS = "stoker_news"  # the channel on which a loop that is already running hears of more work
@@ -44,8 +45,12 @@ class Jobs:
         driver = _driver(connection)
         once: dict[str, Any] = {"lock": root_id, "queueing_lock": root_id, "queue": self.queue}
         # Without the savepoint, finding one already queued would undo the caller's writes.
-        with suppress(AlreadyEnqueued), driver.transaction():
-            self._app.configure_task(RECONCILE, connection=driver, **once).defer(root_id=root_id)
+        try:
+            with suppress(AlreadyEnqueued), driver.transaction():
+                task = self._app.configure_task(RECONCILE, connection=driver, **once)
+                task.defer(root_id=root_id)
+        except (ConnectorException, psycopg.Error) as error:
+            raise StoreUnavailable("The database is not available: no job was queued") from error
         connection.execute(_TELL, {"channel": NEWS, "root_id": root_id})
 
     def confirm(self, connection: Connection, epoch: int) -> None:

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Engine, create_engine
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import OperationalError
 
+from stoker.store import tables
 from stoker.store.backend import Scope
-from stoker.store.errors import StoreUnavailable
+from stoker.store.errors import StoreUnavailable, explained
 from stoker.store.jobs import Jobs
 
 READERS, WRITERS = 8, 6  # connections; apart, as a writer may have to read
@@ -45,7 +46,7 @@ class Postgres:
     def reading(self) -> Iterator[Connection]:
         with self._begin(self._readers, "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
             yield connection
-            _end_read(connection)
+            connection.commit()  # a rollback would make psycopg forget its prepared statements
 
     @contextmanager
     def writing(self, scope: Scope) -> Iterator[Connection]:
@@ -68,7 +69,7 @@ class Postgres:
 
     def confirm(self, epoch: int) -> None:
         """Raises Deposed if the epoch is over."""
-        with self._begin(self._readers, None) as connection:
+        with explained(), self._begin(self._readers, None) as connection:
             self.jobs.confirm(connection, epoch)
 
     def evict_stalled(self) -> None:
@@ -78,6 +79,14 @@ class Postgres:
         """
         with self._begin(self._readers, None) as connection:
             connection.exec_driver_sql(_EVICT)
+
+    def live_nodes(self) -> int:
+        with self._begin(self._readers, None) as connection:
+            return self.jobs.live_nodes(connection)
+
+    def compact(self) -> None:
+        with self._begin(self._writers, None) as connection:
+            connection.exec_driver_sql(f"VACUUM FULL {', '.join(tables.metadata.tables)}")
 
     def close(self) -> None:
         self._readers.dispose()
@@ -113,12 +122,6 @@ class Postgres:
                 time.sleep(0.1)
         with connection:
             yield connection
-
-
-def _end_read(connection: Connection) -> None:
-    """A rollback would make psycopg forget its prepared statements."""
-    driver: psycopg.Connection = connection.connection.driver_connection  # type: ignore[assignment]
-    driver.commit()
 
 
 def _locking(scope: Scope) -> str:

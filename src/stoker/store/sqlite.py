@@ -44,8 +44,10 @@ class Sqlite:
     def announce(self, connection: Connection, scope: Scope, root_ids: Collection[str]) -> None:
         """The writer wakes the loop itself, and a start looks for work that was left."""
 
+    def live_nodes(self) -> int:
+        return 0  # the state directory's lock tells
+
     def compact(self) -> None:
-        """Leave no deleted or overwritten row in the file."""
         with self._one_writer, self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

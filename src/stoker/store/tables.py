@@ -12,9 +12,10 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
     text,
 )
+
+from stoker.store.texts import Key, Words
 
 metadata = MetaData()
 
@@ -24,12 +25,12 @@ def _table(name: str, *columns: Column[Any] | Index) -> Table:
 
 
 def _id() -> Column[str]:
-    return Column("id", Text, primary_key=True)
+    return Column("id", Key, primary_key=True)
 
 
 def _ordered_id() -> tuple[Column[Any], Column[Any]]:
     serial = BigInteger().with_variant(Integer, "sqlite")
-    return Column("position", serial, primary_key=True), Column("id", Text, unique=True)
+    return Column("position", serial, primary_key=True), Column("id", Key, unique=True)
 
 
 def _where(condition: str) -> dict[str, Any]:
@@ -39,17 +40,17 @@ def _where(condition: str) -> dict[str, Any]:
 stacks = _table(
     "stacks",
     _id(),
-    Column("name", Text),
-    Column("project_id", Text),
-    Column("root_id", Text, index=True),
-    Column("parent_id", Text),
+    Column("name", Key),
+    Column("project_id", Key),
+    Column("root_id", Key, index=True),
+    Column("parent_id", Key),
     Column("depth", Integer),
     Column("generation", Integer),
-    Column("action", Text),
-    Column("status", Text),
+    Column("action", Key),
+    Column("status", Key),
     Column("busy", Boolean),  # has an open operation that no parent drives
-    Column("tags", Text),  # ",a,b,"
-    Column("owner", Text),
+    Column("tags", Words),  # ",a,b,"
+    Column("owner", Key),
     Column("created_at", Double),
     Column("updated_at", Double),
     Column("deleted_at", Double),
@@ -65,19 +66,19 @@ stacks = _table(
     ),
 )
 revisions = _table(
-    "revisions", _id(), Column("stack_id", Text, index=True), Column("created_at", Double)
+    "revisions", _id(), Column("stack_id", Key, index=True), Column("created_at", Double)
 )
 facts = _table("facts", _id())  # about the database itself
 blobs = _table("blobs", _id())  # templates and files, by digest
 resources = _table(
-    "resources", Column("stack_id", Text, primary_key=True), Column("name", Text, primary_key=True)
+    "resources", Column("stack_id", Key, primary_key=True), Column("name", Key, primary_key=True)
 )
 objects = _table(
     "objects",
     _id(),
-    Column("stack_id", Text),
-    Column("resource", Text),
-    Column("physical_id", Text, index=True),
+    Column("stack_id", Key),
+    Column("resource", Key),
+    Column("physical_id", Key, index=True),
     Column("restless", Boolean),
     Index("ix_objects_resource", "stack_id", "resource"),
     Index("ix_objects_restless", "stack_id", **_where("restless")),
@@ -85,12 +86,12 @@ objects = _table(
 events = _table(
     "events",
     *_ordered_id(),
-    Column("stack_id", Text),
-    Column("root_id", Text),
-    Column("resource", Text),
-    Column("type", Text),
-    Column("action", Text),
-    Column("status", Text),
+    Column("stack_id", Key),
+    Column("root_id", Key),
+    Column("resource", Key),
+    Column("type", Key),
+    Column("action", Key),
+    Column("status", Key),
     Column("time", Double),
     Index("ix_events_stack", "stack_id", "position"),
     Index("ix_events_root", "root_id", "position"),
@@ -98,34 +99,34 @@ events = _table(
 signals = _table(
     "signals",
     *_ordered_id(),
-    Column("root_id", Text),
-    Column("object_id", Text),
-    Column("request_id", Text),
+    Column("root_id", Key),
+    Column("object_id", Key),
+    Column("request_id", Key),
     Column("pending", Boolean),
     Index("ix_signals_request", "object_id", "request_id"),
     Index("ix_signals_root", "root_id", "position"),
     Index("ix_signals_pending", "root_id", **_where("pending")),
 )
 configs = _table(
-    "configs", _id(), Column("project_id", Text, index=True), Column("created_at", Double)
+    "configs", _id(), Column("project_id", Key, index=True), Column("created_at", Double)
 )
 deployments = _table(
     "deployments",
     _id(),
-    Column("project_id", Text),
-    Column("server_id", Text),
-    Column("config_id", Text, index=True),
+    Column("project_id", Key),
+    Column("server_id", Key),
+    Column("config_id", Key, index=True),
     Column("created_at", Double),
     Index("ix_deployments_server", "project_id", "server_id"),
 )
-protections = _table("protections", _id(), Column("root_id", Text, index=True))
+protections = _table("protections", _id(), Column("root_id", Key, index=True))
 watches = _table(
     "watches",
     _id(),
-    Column("root_id", Text),
-    Column("project_id", Text, index=True),
+    Column("root_id", Key),
+    Column("project_id", Key, index=True),
     Column("due_at", Double, index=True),
 )
 snapshots = _table(
-    "snapshots", _id(), Column("stack_id", Text, index=True), Column("created_at", Double)
+    "snapshots", _id(), Column("stack_id", Key, index=True), Column("created_at", Double)
 )
