@@ -118,7 +118,26 @@ def test_an_update_beyond_the_quota_is_stopped_before_any_write(host, stack, roo
     assert host.sandbox.writes() == []
     stack.apply("UPDATE_FAILED", force=True)
 
+    def is_idle():
+        with host.service.store.read() as reader:
+            return not reader.roots_with_work()
 
+    eventually(is_idle, "the work behind the failure ends")
+    stack.up(hot(autoscaling(server(), 3)))  # what the failure left is not counted twice
+
+
+@pytest.mark.slow
+def test_a_scaling_group_of_nested_members_rolls_within_its_peak(stack, room):
+    rolling = {"max_batch_size": 1, "min_in_service": 3}
+    template = hot(autoscaling({"type": "member.yaml"}, 3, rolling_updates=rolling))
+    stack.up(template, files={"member.yaml": hot({"vm": server()})})
+    room(2)
+    plan = stack.plan(template, files={"member.yaml": hot({"vm": server(user_data="new")})})
+    assert growth(plan, INSTANCES) == 2
+    stack.apply()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rolling", "peak"),
     [({}, 3), ({"max_batch_size": 2}, 2), ({"max_batch_size": 1, "min_in_service": 3}, 2)],
@@ -131,6 +150,7 @@ def test_the_peak_of_replacements_is_enough_for_the_update(stack, room, rolling,
     stack.apply()
 
 
+@pytest.mark.slow
 def test_growth_in_place_counts_and_deletions_come_too_late(stack):
     def volume(size):
         return resource("OS::Cinder::Volume", size=size)

@@ -139,3 +139,12 @@ def test_a_rename_is_suggested_as_a_move_also_into_a_nested_stack(api):
     assert (rows(plan)["inner/x"]["moved_from"], plan["suggested_moves"]) == ("x", [])
     stack.apply()
     assert stack.id_of("web") == before
+
+
+def test_a_rename_in_a_member_is_suggested_once_for_all_members(api):
+    stack = Planner(api)
+    group = resource("OS::Heat::ResourceGroup", count=2, resource_def={"type": "member.yaml"})
+    stack.up(hot({"pool": group}), files={"member.yaml": hot({"old": dummy()})})
+    renamed = {"template": hot({"pool": group}), "files": {"member.yaml": hot({"new": dummy()})}}
+    assert stack.plan(**renamed)["suggested_moves"] == [{"from": "pool/*/old", "to": "pool/*/new"}]
+    assert stack.plan(**renamed, moves={"pool/*/old": "pool/*/new"})["counts"] == {"move": 2}

@@ -58,12 +58,12 @@ def test_data_is_lost_unasked_only_with_the_flag_and_a_move_keeps_it():
     write({"old.yaml": volume("old"), "new.yaml": volume("new")})
     stoker("up data -t old.yaml --yes")
     refused = stoker("up data -t new.yaml --yes", expect=1)
-    assert "Lost data: old." in refused.stdout and "--move old=new" in refused.stdout
+    assert "Data loss: old." in refused.stdout and "--move old=new" in refused.stdout
     assert "--allow-data-loss" in refused.stderr
     moved = stoker("up data -t new.yaml --yes --move old=new").stdout
     assert "moved from old" in moved and "1 to move." in moved
     stoker("up data -t old.yaml --yes --allow-data-loss")
-    assert "Lost data: old." in stoker("down data --yes").stdout
+    assert "Data loss: old." in stoker("down data --yes").stdout
 
 
 def test_up_stops_at_the_quota_unless_forced():

@@ -35,6 +35,8 @@ def plan(
     if not terminal.as_json:
         show_plan(terminal, found, verbose=verbose)
     stop_if_impossible(found, force=True)
+    if any(need["exceeded"] for need in found["quota"]):
+        terminal.say("`stoker up` will stop at this, unless it is given --force.")
     if out is not None:
         plan_file.save(out, request, found["digest"])
         terminal.say()

@@ -55,7 +55,7 @@ def _show_disruption(terminal: Terminal, plan: Json) -> None:
         terminal.say(("Disruption: ", "bold yellow"), ", ".join(harms) + ".", hang=2)
     if lost := plan["data_loss"]:
         more = f" and {len(lost) - MOST_NAMED} more" if len(lost) > MOST_NAMED else ""
-        terminal.say(("Lost data: ", "bold red"), f"{', '.join(lost[:MOST_NAMED])}{more}.", hang=2)
+        terminal.say(("Data loss: ", "bold red"), f"{', '.join(lost[:MOST_NAMED])}{more}.", hang=2)
     counts = plan["counts"].keys()
     if not plan["disruptions"] and "update" in counts and counts <= {"create", "update", "move"}:
         terminal.say(("Disruption: ", "bold"), "none.")

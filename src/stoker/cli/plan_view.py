@@ -24,6 +24,7 @@ MARKS = {
 UNKNOWN, VARIES = "(known later)", "(its own)"
 WIDEST_NAME = 32
 MOST_DIFF_LINES = 12
+MOST_LINKS = 5
 LONGEST_VALUE = 200
 _SELF_EVIDENT = re.compile(r"it is new|it is no longer wanted|its content changed|[\w, ]+ changed")
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -121,6 +122,9 @@ def _show_line(terminal: Terminal, line: Line, width: int, verbose: bool) -> Non
         if name and chains and not changes:
             terminal.say(f"{name}: ", ("(applied again)", "dim"), indent=indent)
         for index, chain in enumerate(chains):
+            if len(chain) > MOST_LINKS and not verbose:
+                gap = {"text": "further steps: see --verbose", "file": None, "line": None}
+                chain = [chain[0], gap, *chain[2 - MOST_LINKS :]]
             _show_chain(terminal, chain, indent + 2 * bool(name), "and from" if index else "from")
     for change in row["drift"]:
         kept = (" (changed by hand; --converge undoes it)", "cyan")

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from stoker.engine.outline import Node
 from stoker.hot.unknown import is_known
@@ -11,8 +11,23 @@ from stoker.plan.changes import Verdict
 from stoker.resources.groups.base import Group
 
 
-def suggested_moves(nodes: Iterable[Node]) -> dict[str, str]:
-    """Old path to new. Where several would fit, only one that keeps its name is suggested."""
+def suggested_moves(nodes: Sequence[Node]) -> dict[str, str]:
+    """Old path to new, with "*" for every member of a group."""
+    pairs = _pairs(nodes)
+    moved = {*pairs, *pairs.values()}
+    found = {
+        _pattern(old): _pattern(new)
+        for old, new in pairs.items()
+        if moved.isdisjoint((*_ancestors(old), *_ancestors(new)))  # or it goes with its stack
+    }
+    for group in (node for node in _movable(nodes) if isinstance(node.kind, Group)):
+        for member in group.children:
+            found |= suggested_moves(member.children)
+    return found
+
+
+def _pairs(nodes: Iterable[Node]) -> dict[Node, Node]:
+    """Where several would fit, only one that keeps its name is paired."""
     going: dict[str, list[Node]] = defaultdict(list)
     coming: dict[tuple[str, frozenset[str]], list[Node]] = defaultdict(list)
     for node in _movable(nodes):
@@ -33,12 +48,12 @@ def suggested_moves(nodes: Iterable[Node]) -> dict[str, str]:
                 alike[_likeness(node, unknown)][side].append(node)
         for olds, news in alike.values():
             pairs.update(_matched(olds, news))
-    moved = {*pairs, *pairs.values()}
-    return {
-        old.path: new.path
-        for old, new in pairs.items()
-        if moved.isdisjoint((*_ancestors(old), *_ancestors(new)))  # or it goes with its stack
-    }
+    return pairs
+
+
+def _pattern(node: Node) -> str:
+    steps = reversed([node, *_ancestors(node)])
+    return "/".join("*" if step.is_member else step.name for step in steps)
 
 
 def _movable(nodes: Iterable[Node]) -> Iterator[Node]:

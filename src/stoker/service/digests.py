@@ -70,7 +70,7 @@ def digest_of(service: Service, plan: Plan) -> Digest:
         for node in nodes
         for it in node.disruptions
     }
-    busy = stored is not None and stored.stack.status is Status.IN_PROGRESS
+    busy = stored is not None and _is_at_work(stored.stack)
     steady = [] if busy else [_row(node, values=False) for node in _unscaled(plan.nodes)]
     return Digest(
         _keyed(service, request),
@@ -86,22 +86,29 @@ def state_of(service: Service, stored: StackView | None, *, steady: bool) -> str
     if stored is None:
         return _keyed(service, None)
     top = stored.stack
-    if steady and top.status is Status.IN_PROGRESS:
+    if steady and _is_at_work(top):
         return _keyed(service, _stack(top))
-    stored.tree.load_all()
-    facts, stacks = [], [top]
-    while stacks:
-        facts.append(_text(_stack(stack := stacks.pop())))
+    facts, left_out = [], set[str | None]()
+    for stack in stored.tree.below(top.id):
+        if not left_out.isdisjoint((stack.id, stack.parent_id)):
+            left_out.add(stack.id)
+            continue
+        facts.append(_text(_stack(stack)))
         for item in stored.tree.objects(stack.id):
             scales = isinstance(service.runtime.types.get(item.type), ScalingGroup)
             facts.append(_text([_object(item), scales and not steady and item.data.get("target")]))
-            if not (steady and scales) and (child := stored.tree.child(item)):
-                stacks.append(child)
+            if scales and steady:
+                left_out.add(item.id)
     return _keyed(service, sorted(facts))
 
 
 def _stack(stack: Stack) -> list[object]:
     return [stack.id, stack.revision_id, stack.status is Status.IN_PROGRESS and stack.operation.id]
+
+
+def _is_at_work(stack: Stack) -> bool:
+    """What an operation had started goes on behind its failure."""
+    return stack.status is Status.IN_PROGRESS or stack.operation.open
 
 
 def _object(item: Object) -> list[object]:
