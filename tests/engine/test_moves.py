@@ -90,6 +90,18 @@ def test_a_group_moves_with_its_members_and_its_urls(world):
     assert tier.attribute("group", "current_size") == 3
 
 
+def test_a_resource_becomes_the_first_member_of_a_new_group(world):
+    stack = world.create(hot({"nic": port()}))
+    nic, group = stack.id_of("nic"), resource("OS::Heat::ResourceGroup", resource_def=port())
+    plan = moved(stack, hot({"all": group}), {"nic": "all/0"})
+    assert (plan, stack.attribute("all", "refs")) == ({"all": "create", "all/0": "keep"}, [nic])
+    moved(
+        stack,
+        hot({"all": group | {"properties": group["properties"] | {"count": 0}}, "nic": port()}),
+        {"all/0": "nic"},
+    )
+
+
 def test_a_star_renames_a_resource_in_every_member(world):
     template = hot(autoscaling({"type": "m.yaml"}, 2))
     stack = world.create(template, files={"m.yaml": nested({"a": port()})})

@@ -65,7 +65,9 @@ def scale(
             result = {"signal": accepted["signal"]} | client.get(*route, "scale", group=path)
     outcome, group = result["signal"]["outcome"], result["group"]
     if not wait:
-        terminal.say(outcome or "Stored, and yet to be dealt with.")
+        terminal.say(f"{outcome or 'Stored, and yet to be dealt with'}.")
+        if not client.outlasts_command:
+            terminal.say(("The resize goes on only while `stoker serve` runs.", "yellow"))
     elif group["failure"]:
         raise CommandFailed(f"Could not scale {path}: {group['failure']}", result=result)
     elif len(group["members"]) != size or not outcome.startswith(("Applied", "Already")):
@@ -105,13 +107,16 @@ def signals(invocation: Invocation, name: str, limit: int) -> None:
 def _follow(client: Client, terminal: Terminal, stack: Json, accepted: Json) -> Json:
     """The signal and the group, once the resize has ended."""
     route, signal = _route(stack), accepted["signal"]
-    path, board, ended = signal["target"], Board(terminal), None
+    path, board, ended = signal["target"], Board(terminal), False
+    failure = None
     live = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
     with Live(board, console=terminal.console, transient=True, auto_refresh=live):
         for page in pages(client, stack["id"], latest=False, marker=accepted["marker"]):
             for event in page["events"]:
                 if event["own"] or not "/".join((*event["path"], "")).startswith(f"{path}/"):
                     continue
+                if event["status"] == "FAILED" and "/".join(event["path"]) == path:
+                    failure = event["reason"]
                 if live:
                     board.take(event)
                 else:
@@ -122,7 +127,7 @@ def _follow(client: Client, terminal: Terminal, stack: Json, accepted: Json) -> 
                 signal = client.get(*route, "signals", signal["id"])["signal"]
             group = client.get(*route, "scale", group=path)["group"]
             ended = signal["outcome"] is not None and not group["resizing"]
-    return {"signal": signal, "group": group}
+    return {"signal": signal, "group": group | {"failure": group["failure"] or failure}}
 
 
 def _show_protections(terminal: Terminal, protections: Sequence[Json]) -> None:

@@ -8,6 +8,7 @@ from stoker.engine.healing import take_heal
 from stoker.engine.hooks import clear_hook
 from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Running, Workspace
+from stoker.model import telemetry
 from stoker.model.records import Action, Resource, Role, Signal, SignalKind, Status
 from stoker.model.steps import Receipt
 
@@ -52,6 +53,7 @@ def _hand_over(work: Workspace, signal: Signal, resource: Resource | None, repea
                 effects.apply(work, context, effect)
         except Exception as error:
             status, receipt = Status.FAILED, Receipt(str(as_failure(view, error)))
+    telemetry.signal_handled(signal.kind, receipt, failed=status is Status.FAILED)
     outcome = Secrets(view).scrub(receipt.outcome)
     about = resource or Resource(
         stack_id=signal.stack_id, name=signal.resource or "", type="", created_at=0

@@ -12,7 +12,7 @@ from stoker.engine.view import StackView
 from stoker.hot.blueprint import ResourceDefinition
 from stoker.hot.problems import Place, Problem, TemplateError
 from stoker.hot.unknown import UNKNOWN
-from stoker.model.records import Action, Json, Object, Operation, Role, Status
+from stoker.model.records import Json, Object, Operation, Role, Status
 from stoker.model.types import NestingType, ResourceType
 from stoker.model.values import Reader
 from stoker.plan.changes import RESTRICTED, Change, Desired, Situation, Verdict, decide
@@ -27,14 +27,9 @@ def assess(
 ) -> tuple[Desired, Change]:
     """Plans and execution both ask this. Raises TemplateError."""
     desired, change = _needed(view, name, operation, directory, unreadable)
-    if change.verdict not in (Verdict.UPDATE, Verdict.REPLACE, Verdict.KEEP):
-        return desired, change
     current = view.tree.main(view.stack_id, name, Role.CURRENT)
-    nests, resource = isinstance(desired.kind, NestingType), view.tree.resource(view.stack_id, name)
-    if nests and current and change.target and resource and resource.action is Action.INIT:
-        # Its records were made ahead of it, for a move to have somewhere to go.
-        return desired, replace(change, verdict=Verdict.CREATE, reason="it is new", certain=True)
-    if current and change.verdict is not Verdict.KEEP:
+    if current and change.verdict in (Verdict.UPDATE, Verdict.REPLACE):
+        nests = isinstance(desired.kind, NestingType)
         objection = view.tree.guard().against(change, current, nests=nests)
         change = Change(Verdict.REFUSE, objection, refusal=RESTRICTED) if objection else change
     return desired, change

@@ -108,7 +108,8 @@ class Tree:
 
     def child(self, nesting: Object) -> Stack | None:
         """A nested stack has the id of the object that stands for it."""
-        found = self.find_stack(nesting.id) if nesting.physical_id == nesting.id else None
+        find = self._stacks.get if self._whole else self.find_stack
+        found = find(nesting.id) if nesting.physical_id == nesting.id else None
         return found if found and found.deleted_at is None else None
 
     def below(self, stack_id: str) -> Iterator[Stack]:
@@ -139,6 +140,8 @@ class Tree:
         if self._journal or self._protections is None:
             with self._store.read() as reader:
                 self._protections = reader.all(Protection, root_id=self.root_id)
+        if self._protections:
+            self.load_all()
         return Guard(self, self._protections)
 
     def protected_names(self, stack_id: str) -> frozenset[str]:

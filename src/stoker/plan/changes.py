@@ -84,6 +84,8 @@ def _decide(desired: Desired, situation: Situation, owner: str | None, part: str
             return Change(Verdict.REFUSE, f"Could not tell whether it still exists: {why}")
     if desired.external_id or (current and current.external):
         return _decide_external(desired, current)
+    if current and _is_only_a_home(desired.kind, current):
+        return Change(Verdict.CREATE, "it is new", current)
     if current and (refusal := _refusal(desired, current, situation.operation)):
         return refusal
 
@@ -130,6 +132,12 @@ def _refusal(desired: Desired, current: Object, operation: Operation) -> Change 
         reason = f"Update to properties {', '.join(fixed)} of {kind.name} is not supported."
         return Change(Verdict.REFUSE, reason, refusal="NotSupported")
     return None
+
+
+def _is_only_a_home(kind: ResourceType, item: Object) -> bool:
+    """Whether it is a nested stack that a move founded, and that has had no template yet."""
+    blank = item.revision_id is None and not (item.properties or item.condemned)
+    return blank and isinstance(kind, NestingType) and _same_type(kind, item)
 
 
 def _same_type(kind: ResourceType, item: Object) -> bool:

@@ -92,11 +92,7 @@ def abandon(service: Service, caller: Caller, stack: Stack) -> Json:
             raise _busy(latest)
         return start(latest, Action.DELETE, abandon=True)
 
-    protections = [each.protection for each in protection.listed(service, stack)]
     commit(service, caller, stack, forget)
-    if protections:
-        with service.store.write(root_id=stack.root_id) as transaction:
-            transaction.remove(*protections)
     return exported
 
 
@@ -130,11 +126,13 @@ def commit(
     """Change the latest version of a stack, in one transaction, and wake its loop."""
     if stack.cloud != service.tenancy.cloud_id:
         raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    spent = []
     if not only_looks:
         refuse_borrowed_rights(service, caller, stack)
         if service.view(stack).tree.guard():
             revision = next((each for each in more if isinstance(each, Revision)), None)
-            protection.refuse_harm(service, change(stack), revision)
+            spent = protection.spent(service, asked := change(stack))
+            protection.refuse_harm(service, asked, revision)
     # One who may only look must not put a weaker trust in the place of a working one.
     may_write = not only_looks or not caller.roles.isdisjoint(("member", "_member_", "admin"))
     renew = may_write and stack.parent_id is None and stack.deleted_at is None
@@ -144,10 +142,11 @@ def commit(
             latest = transaction.one(Stack, id=stack.id)
             if latest is None or latest.deleted_at is not None:
                 raise not_found("Stack", stack.name)
-            kept, spent = renewal(transaction, latest, fresh)
+            kept, revoked = renewal(transaction, latest, fresh)
             changed = replace(change(latest), generation=latest.generation + 1, credential=kept)
             transaction.put(changed, *more, stack_event(changed, time.time()))
-        unused = spent
+            transaction.remove(*spent)
+        unused = revoked
         service.wake(stack.root_id)
     finally:
         service.tenancy.dismiss(replace(stack, credential=unused))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from stoker.engine.moves import was_moved
 from stoker.engine.tree import Tree
@@ -74,12 +75,8 @@ class MoveCheck:
     def _fault(self, old: str, new: str, moves: Mapping[str, str]) -> str | None:
         if (present := self._type_at(old)) is None:
             return f"{old} has not been made yet, so there is nothing to keep."
-        for path in (old, new):
-            way = path.rpartition("/")[0]
-            kinds = self._judged.view.runtime.types
-            group = kinds.get(self._type_at(way) or "") if path == old else self._wanted(way)
-            if way and isinstance(group, ScalingGroup):
-                return f"{way} is a scaling group, which chooses its own members."
+        if group := self._scaling_group(old, new, moves):
+            return f"{group} is a scaling group, which chooses its own members."
         if (kind := self._wanted(new)) is None:
             return f"the template has no {new}."
         if present != _recorded_name(kind):
@@ -94,6 +91,18 @@ class MoveCheck:
             there = self._type_at(arrivals[way]) if way in arrivals else self._occupant(way, moves)
             if there not in (None, _recorded_name(self._wanted(way) or kind)):
                 return f"{way} is to be replaced, as its type changes."
+        return None
+
+    def _scaling_group(self, old: str, new: str, moves: Mapping[str, str]) -> str | None:
+        """One that the move would take a member from, or give one to."""
+        home = old.rpartition("/")[0]
+        kind = self._judged.view.runtime.types.get(self._type_at(home) or "")
+        if isinstance(kind, ScalingGroup):
+            return home
+        for way, inner in pairwise([*_ways(new), new]):
+            seated = inner != new and self._occupant(inner, moves)
+            if isinstance(self._wanted(way), ScalingGroup) and not seated:
+                return way
         return None
 
     def _occupant(self, path: str, moves: Mapping[str, str]) -> str | None:

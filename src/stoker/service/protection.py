@@ -45,6 +45,8 @@ def listed(service: Service, stack: Stack) -> list[Listed]:
     with service.store.read() as reader:
         protections = reader.all(Protection, root_id=stack.root_id)
     tree, found = service.view(stack).tree, []
+    if protections:
+        tree.load_all()  # in one read, so that what is being moved is seen once
     start = len(tree.path_of(stack.id, ""))
     for inner in tree.below(stack.id) if protections else ():
         path = tree.path_of(inner.id)[start:]
@@ -99,6 +101,17 @@ def unprotect(service: Service, stack: Stack, path: str | None) -> bool:
         message = f"{path or stack.name} has no protection of its own: {cover} is protected."
         raise Refusal(message, "HTTPBadRequest")
     return False
+
+
+def spent(service: Service, stack: Stack) -> list[Protection]:
+    """Those whose resources are gone, or go with the delete or abandon that `stack` is starting."""
+    with service.store.read() as reader:
+        stored = reader.all(Protection, root_id=stack.root_id)
+        root = reader.one(Stack, id=stack.root_id) or stack
+    live = {each.protection for each in listed(service, root)}
+    if stack.action is Action.DELETE:
+        live -= {each.protection for each in listed(service, stack)}
+    return [each for each in stored if each not in live]
 
 
 def refuse_harm(service: Service, asked: Stack, revision: Revision | None) -> None:

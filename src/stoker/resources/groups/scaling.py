@@ -77,7 +77,7 @@ class ScalingGroup(Group):
 
     def signal(self, context: Context, signal: Signal) -> Receipt:
         """A user's request for a size. No cooldown holds it back, but it starts one."""
-        sizing, roster = Sizing.of(context.data), self.roster(context)
+        sizing, roster = Sizing.of(context.data), Roster.of(context, {})
         if sizing.target is None or context.object.role is Role.RETIRED:
             return Receipt("Stale: the scaling group no longer exists")
         named = [name for name in signal.body["remove"] if name in roster.versions]
