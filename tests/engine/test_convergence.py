@@ -3,44 +3,21 @@
 STOKER_TEST_EXAMPLES and STOKER_TEST_SEED make a longer or another run.
 """
 
-import logging
 import os
-import re
-import tempfile
-from collections import Counter
-from contextlib import ExitStack, suppress
-from functools import partial
-from logging.handlers import BufferingHandler
-from pathlib import Path
+from contextlib import suppress
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
-from support.members import Agents
-from support.sketch import edited, edits, request, sketches
-from support.world import World, eventually
+from hypothesis.stateful import precondition, rule, run_state_machine_as_test
+from support.life import Life
+from support.sketch import edits
+from support.stewardship import Stewardship
 
-from stoker.cloud.connection import load_settings
-from stoker.cloud.errors import CloudError
-from stoker.hot.problems import TemplateError
 from stoker.sandbox.faults import Fault
-from stoker.sandbox.server import Sandbox
 from stoker.service.errors import Refusal
 
-KINDS = {
-    "OS::Nova::Server": "servers",
-    "OS::Nova::KeyPair": "keypairs",
-    "OS::Neutron::Net": "networks",
-    "OS::Neutron::Subnet": "subnets",
-    "OS::Neutron::Port": "ports",
-    "OS::Neutron::FloatingIP": "floatingips",
-}
+LONG_RUN = os.environ.get("STOKER_TEST_EXAMPLES")
 faults = st.builds(
     Fault,
     method=st.sampled_from(["POST", "PUT", "DELETE", "GET", None]),
@@ -52,29 +29,7 @@ faults = st.builds(
 )
 
 
-class Life(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.cleanup = ExitStack()
-        self.sandbox = self.cleanup.enter_context(Sandbox())
-        self.sandbox.build_seconds = 0.005
-        state_dir = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
-        cloud = partial(load_settings, **self.sandbox.cloud_config())
-        self.world = World(state_dir, cloud, self.sandbox).start()
-        self.cleanup.callback(self.world.stop)
-        self.agents, self.seeded = Agents(self.world), self.census()
-        # A port that is deleted by hand would otherwise leave a guest silent until its timeout.
-        self.answer = partial(self.agents.poll, even_unwired=True)
-        self.stack, self.alarms = None, 0
-        self.log = BufferingHandler(1000)
-        logging.getLogger("stoker").addHandler(self.log)
-        self.cleanup.callback(logging.getLogger("stoker").removeHandler, self.log)
-
-    @initialize(sketch=sketches)
-    def create(self, sketch):
-        self.sketch = sketch
-        self.stack = self.world.create(**request(sketch), wait=False)
-
+class Troubles(Life):
     @rule(edit=edits, fault=st.none() | faults, bad_build=st.booleans(), roll_back=st.booleans())
     def update_in_bad_weather(self, edit, fault, bad_build, roll_back):
         self.start_update(edit, disable_rollback=not roll_back)
@@ -100,11 +55,7 @@ class Life(RuleBasedStateMachine):
 
     @rule(kind=st.sampled_from(["servers", "ports", "floatingips"]), which=st.integers(0, 5))
     def delete_by_hand(self, kind, which):
-        if ours := sorted(self.census()[kind] - self.seeded[kind]):
-            api = self.world.cloud.api("compute" if kind == "servers" else "network")
-            with suppress(CloudError):
-                api.delete(f"/{kind}/{(doomed := ours[which % len(ours)])}")
-                eventually(lambda: doomed not in self.census()[kind])
+        self.remove(kind, which)
 
     @rule(names=st.lists(st.sampled_from(["grow", "shrink"]), min_size=1, max_size=3))
     def fire_alarms(self, names):
@@ -122,18 +73,17 @@ class Life(RuleBasedStateMachine):
     @precondition(lambda self: self.sketch["member"])
     @rule(name=st.sampled_from(["grow", "shrink"]))
     def scaling_spares_the_survivors(self, name):
-        self.converge({})
+        self.reach({})
         before = self.owners()
         self.sandbox.clear_calls()
         self.fire_alarms([name])
         self.world.settle(self.answer)
-        survivors = before.keys() & self.owners().keys()
-        assert not survivors & {key for call in self.sandbox.writes() for key in call.ids[:1]}
+        self.check_untouched(before.keys() & self.owners().keys())
         self.check_size()
 
     @rule(knob=st.sampled_from(["server0", "server1", "member_text"]), by_quota=st.booleans())
     def a_failed_replacement_leaves_every_server_wired(self, knob, by_quota):
-        self.converge({})
+        self.reach({})
         before = self.wiring()
         self.sandbox.set_quota(instances=len(before) if by_quota else -1)
         self.sandbox.fail_builds(99)
@@ -146,153 +96,18 @@ class Life(RuleBasedStateMachine):
 
     @rule(edit=edits)
     def converge(self, edit):
-        self.calm_down()
-        self.sketch = edited(self.sketch, edit)
-        rows = dict(leaves(self.stack.plan(**request(self.sketch)).values()))
-        owners = self.owners()
-        self.sandbox.clear_calls()
-        self.stack.update(**request(self.sketch), disable_rollback=True, wait=False)
-        self.stack.wait("UPDATE_COMPLETE", self.answer)
-
-        owners |= self.owners()
-        self.check_plan(
-            rows, {owners.get(call.ids[0]) for call in self.sandbox.writes() if call.ids}
-        )
-        self.check_cloud()
-        self.check_size()
-
-    def teardown(self):
-        with self.cleanup:
-            if self.stack:
-                self.sandbox.clear_faults()
-                self.stack.delete(wait=False).wait(meanwhile=self.answer)
-                if self.stack.state != "DELETE_COMPLETE":  # a guest had answered with an error
-                    self.stack.delete(wait=False).wait("DELETE_COMPLETE", self.answer)
-                assert self.census() == self.seeded
-                assert [it.getMessage() for it in self.log.buffer if it.levelname == "ERROR"] == []
-                assert sum(map(is_receipt, self.stack.events())) == self.alarms
-
-    # ---------------------------------------------------------------- driving
-
-    def start_update(self, edit, doomed=False, **options):
-        self.sketch = edited(self.sketch, edit)
-        with suppress(TemplateError, CloudError):  # the cloud is still failing, so it is refused
-            self.stack.update(**request(self.sketch, doomed), wait=False, **options)
-
-    def run_for(self, steps):
-        writes = len(self.sandbox.writes()) + steps
-        eventually(
-            lambda: (
-                self.has_to_wait_for_guests()
-                or self.world.is_idle()
-                or len(self.sandbox.writes()) >= writes
-            )
-        )
-
-    def has_to_wait_for_guests(self):
-        return bool(self.agents.waiting())
-
-    def calm_down(self):
-        self.sandbox.clear_faults()
-        self.world.settle(self.answer)
-
-    # ---------------------------------------------------------------- checking
-
-    def census(self):
-        return {
-            kind: {each["name" if kind == "keypairs" else "id"] for each in self.objects(kind)}
-            for kind in KINDS.values()
-        }
-
-    def objects(self, kind):
-        found = self.sandbox.objects(kind)
-        return [each for each in found if not each.get("device_owner", "").startswith("network:")]
-
-    def wiring(self):
-        ports = self.objects("ports")
-        return {
-            server: [(nic["id"], nic["fixed_ips"]) for nic in ports if nic["device_id"] == server]
-            for server in self.census()["servers"]
-        }
-
-    def owners(self):
-        """By physical id: the resource whose object, or part, it is."""
-        view = self.stack.view
-        stacks = view.tree.below(view.stack_id)
-        objects = [item for stack in stacks for item in view.of(stack.id).objects]
-        return {item.physical_id: (path_of(view, item.stack_id), item.resource) for item in objects}
-
-    def check_plan(self, rows, written):
-        """Resources that it did not name got no write, and those that it was sure of got one."""
-        floating = {((), "address"), ((), "tie")}  # one is written through the other's id
-        if written & floating:
-            written |= floating & rows.keys()
-            rows |= dict.fromkeys(floating - rows.keys(), False) if floating & rows.keys() else {}
-        surge = {key for key in written if key and "group" in key[0] and key not in rows}
-        assert written - {None} - surge <= rows.keys()
-        assert not surge or any("group" in path for path, _ in rows)
-        assert {key for key, certain in rows.items() if certain} <= written
-
-    def check_cloud(self):
-        entries = self.stack.resources(depth=3)
-        assert {entry.resource.status for entry in entries} <= {"COMPLETE"}
-        expected = {kind: set(ids) for kind, ids in self.seeded.items()}
-        for entry in entries:
-            if kind := KINDS.get(entry.resource.type):
-                expected[kind].add(entry.physical_id)
-        ports = self.objects("ports")
-        if self.sketch["wiring"] != "port":
-            nodes = {self.stack.id_of(f"node{at}") for at in range(self.sketch["servers"])}
-            expected["ports"] |= {each["id"] for each in ports if each["device_id"] in nodes}
-        assert self.census() == expected
-        assert all(each["fixed_ips"] for each in ports)
-        attached = Counter(each["device_id"] for each in ports if each["device_id"])
-        assert attached == dict.fromkeys(expected["servers"], 1)
-        assert {each["status"] for each in self.objects("servers")} <= {"ACTIVE"}
-        assert all(each["port_id"] for each in self.objects("floatingips"))
-
-    def check_size(self):
-        """The events tell an unbroken story of the size, and it ends at the real one."""
-        if not self.sketch["member"]:
-            return
-        size, group = None, self.stack.id_of("group")
-        for event in self.stack.events():
-            if moved := re.match(r"(?:Applied \(|Size set from )(\d+) to (\d+)", event.reason):
-                assert size in (None, int(moved[1]))
-                size = int(moved[2])
-            elif event.resource == "group" and event.action == "CREATE" and not event.physical_id:
-                size = None
-        members = self.stack.child("group").resources()
-        assert size in (None, len(members)), group
+        self.reach(edit)
 
 
-def is_receipt(event):
-    return event.action == "SIGNAL" and event.resource in ("grow", "shrink")
+class Everything(Troubles, Stewardship):
+    pass
 
 
-def path_of(view, stack_id):
-    stack = view.tree.stack(stack_id)
-    return (*path_of(view, stack.parent_id), stack.parent_resource) if stack.parent_id else ()
-
-
-def leaves(rows, path=()):
-    """The cloud resources that a plan would change, each with whether that is certain."""
-    certain = {}
-    for row in rows:
-        key = path, row.resource.name
-        if row.children is not None:
-            yield from leaves(row.children, (*path, row.resource.name))
-        if row.changes and row.writes:
-            in_cloud = row.children is None and row.resource.type in KINDS
-            certain[key] = certain.get(key) or (row.certain and in_cloud)
-    yield from certain.items()
-
-
-def test_any_state_can_be_left():
+def live(machine, examples):
     run_state_machine_as_test(
-        seed(int(os.environ.get("STOKER_TEST_SEED", 1)))(Life),
+        seed(int(os.environ.get("STOKER_TEST_SEED", 1)))(machine),
         settings=settings(
-            max_examples=int(os.environ.get("STOKER_TEST_EXAMPLES", 10)),
+            max_examples=int(LONG_RUN or examples),
             stateful_step_count=8,
             deadline=None,
             database=None,
@@ -301,3 +116,14 @@ def test_any_state_can_be_left():
             report_multiple_bugs=False,
         ),
     )
+
+
+@pytest.mark.timeout(0 if LONG_RUN else 240)
+def test_any_state_can_be_left():
+    live(Troubles, examples=10)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(0 if LONG_RUN else 240)
+def test_every_command_keeps_the_same_promises():
+    live(Everything, examples=4)

@@ -1,7 +1,7 @@
 """Killed at any commit, or before or after any cloud call, Stoker resumes and loses nothing.
 
-STOKER_TEST_CRASHES=all tries every step of every scenario with every ending; a number tries that
-many for each scenario. STOKER_TEST_SEED draws another sample.
+STOKER_TEST_CRASHES=all tries every step of every scenario with every ending; a number goes on
+until there were that many kills. STOKER_TEST_SEED draws another sample.
 """
 
 import logging
@@ -32,42 +32,59 @@ def killer(world):
 
 @pytest.fixture
 def crash(world, killer, caplog):
-    def crash(name, step, ending):
-        ordeal = Ordeal(world, SCENARIOS[name])
+    is_alive = logging.Filter()
+    is_alive.filter = lambda record: not world.wire.frozen.is_set()
+    caplog.handler.addFilter(is_alive)
+
+    def crash(name, step, ending, aftershocks=0):
+        """Returns the kills that struck. Aftershocks strike the recovery, and the final delete."""
+        ordeal, chance = Ordeal(world, SCENARIOS[name]), random.Random(f"{SEED}/{step}/{ending}")
+        killer.kills = []
+
+        def kill_again():
+            for _ in range(aftershocks):
+                with killer.killing_at(chance.randrange(30), ordeal.answer_guests):
+                    pass
+
         with killer.killing_at(step, ordeal.answer_guests):
             ordeal.start()
-        caplog.clear()  # of the dead process's last words
         try:
-            ordeal.finish(ending)
+            ordeal.finish(ending, kill_again)
             assert [it.getMessage() for it in caplog.records if it.levelno >= logging.ERROR] == []
         except Exception as error:
-            error.add_note(f"{name}, {ending}, killed at step {step}: {killer.steps[-4:]}")
+            error.add_note(f"{name}, {ending}, killed at {killer.kills}")
             raise
+        return killer.kills
 
-    return crash
+    yield crash
+    caplog.handler.removeFilter(is_alive)
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_a_crash_in_each_scenario(crash, killer, name):
+@pytest.mark.parametrize("name", ["replacement", "scaling", "delete"])
+def test_a_crash(crash, name):
     chance = random.Random(f"{SEED}/{name}")
-    crash(name, chance.randrange(5, 25), chance.choice(ENDINGS))
-    assert killer.struck
+    assert crash(name, chance.randrange(5, 35), chance.choice(ENDINGS))
 
 
 @pytest.mark.slow
 @pytest.mark.timeout(0 if LONG_RUN else 240)
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_crashes_all_through_each_scenario(crash, killer, name):
-    crash(name, NEVER, "same")
-    points = [(step, ending) for step in range(len(killer.steps)) for ending in ENDINGS]
-    random.Random(f"{SEED}/{name}").shuffle(points)
-    struck = Counter()
-    for step, ending in points:
-        crash(name, step, ending)
-        # Polls and grouped commits make some runs shorter than the one that was measured.
-        if killer.struck:
-            struck[killer.steps[-1].split()[0]] += 1
-            print(end="k" if LONG_RUN else "", flush=True)
-        if str(struck.total()) == (LONG_RUN or "2"):
+def test_crashes_all_through_every_scenario(crash, killer):
+    points = []
+    for name in SCENARIOS if LONG_RUN else ():
+        crash(name, NEVER, "same")
+        points += [(name, step, end) for step in range(len(killer.steps)) for end in ENDINGS]
+    chance = random.Random(SEED)
+    chance.shuffle(points)
+    sample = [(name, chance.randrange(80), chance.choice(ENDINGS)) for name in SCENARIOS]
+    kills, stacks = Counter(), Counter()
+    for name, step, ending in points or sample:
+        # Polls and grouped commits make some runs too short for the step, and those do not count.
+        kills.update(kill.split()[0] for kill in crash(name, step, ending, aftershocks=2))
+        stacks[name] += 1
+        print(
+            f"{kills.total()} kills {dict(kills)} in {stacks.total()} of {len(points or sample)} stacks"
+        )
+        if LONG_RUN not in (None, "all") and kills.total() >= int(LONG_RUN):
             break
-    print(f"\n{name}: of {len(points)} points, killed at {struck.total()}: {dict(struck)}")
+    assert stacks.keys() == SCENARIOS.keys()
+    assert kills.keys() == {"commit", "before", "after"}

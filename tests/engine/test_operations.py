@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.dumps import dump
 from support.templates import autoscaling, dummy, hot, port, ref, resource, server
 from support.world import eventually
 
@@ -126,7 +127,7 @@ def test_the_database_holds_no_secret_in_the_clear(world):
         parameters={"key": {"type": "string", "hidden": True}},
     )
     stack = world.create(template, parameters={"key": "open-sesame"})
-    stored = b"".join(path.read_bytes() for path in world.state_dir.glob("stoker.db*"))
+    stored = dump(world)
     assert stack.name.encode() in stored
     for secret in ("open-sesame", stack.attribute("made", "value")):
         assert secret.encode() not in stored

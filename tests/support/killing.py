@@ -1,6 +1,7 @@
 """Kills a world's Stoker at a chosen step: a commit, the start of a cloud call, or its reply."""
 
 import threading
+import weakref
 from contextlib import contextmanager
 
 import requests
@@ -21,8 +22,9 @@ class Killer(BaseAdapter):
         super().__init__()
         self._world, self._frozen = world, world.wire.frozen
         self._lock, self._tester = threading.Lock(), threading.current_thread()
-        self._engine, self._fatal_step = None, None
+        self._engines, self._fatal_step = weakref.WeakSet(), None  # Stoker's, not the test's
         self.steps = []  # those of the last run, up to the fatal one
+        self.kills = []
 
     def __enter__(self):
         event.listen(Engine, "before_execute", self._note_write)
@@ -37,7 +39,7 @@ class Killer(BaseAdapter):
 
     @contextmanager
     def killing_at(self, step, meanwhile):
-        """Lets the block's work run up to that step, or to its end, and then restarts Stoker."""
+        """Lets the work run up to that step and restarts Stoker, unless the work ends first."""
         self.steps, self._fatal_step = [], step
         try:
             yield
@@ -45,9 +47,11 @@ class Killer(BaseAdapter):
         except Killed:
             pass
         finally:
-            self._fatal_step = None
-        self.struck = self._frozen.is_set()
-        self._world.crash()
+            with self._lock:
+                self._fatal_step = None
+        if self._frozen.is_set():
+            self.kills.append(f"{self.steps[-1]} (step {step})")
+            self._world.crash()
 
     def send(self, request, **options):
         # The reads that validate a request come before it has changed anything.
@@ -71,11 +75,11 @@ class Killer(BaseAdapter):
         if getattr(statement, "is_dml", False):
             connection.info["wrote"] = True
             if not self._frozen.is_set():
-                self._engine = connection.engine
+                self._engines.add(connection.engine)
 
     def _commit(self, connection):
         wrote = connection.info.pop("wrote", False)
-        if wrote and connection.engine is self._engine and self._dies("commit"):
+        if wrote and connection.engine in self._engines and self._dies("commit"):
             raise Killed
 
     def _dies(self, step):

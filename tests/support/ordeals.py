@@ -127,23 +127,25 @@ class Ordeal:
         if self.scenario.before and self.scenario.before.guests and self.agents.waiting():
             self.agents.poll()
 
-    def finish(self, ending="same"):
-        """Sees it through with the same, a changed or an emptied template, and deletes it."""
+    def finish(self, ending="same", disturb=lambda: None):
+        """Sees it through with the same, a changed or an emptied template, and deletes it.
+
+        `disturb` is called once while each of the two is under way.
+        """
         self.start()
         scenario = self.scenario
-        if scenario.after is None:
-            if ending != "same":  # no update is taken once a delete has begun, but a delete is
-                self._delete()
-        elif ending == "same":
-            self._reach(scenario.outcome)
-            self._check(scenario.before if scenario.after.doomed else scenario.after)
-        else:
-            site = replace(scenario.after, text="three", doomed=False)
-            self._update(site := site if ending == "changed" else EMPTY, disable_rollback=True)
-            self._reach("UPDATE_COMPLETE")
-            self._check(site)
         if scenario.after is not None:
+            site = scenario.before if scenario.after.doomed else scenario.after
+            if ending != "same":
+                site = replace(site, text="three") if ending == "changed" else EMPTY
+                self._update(site, disable_rollback=True)
+            disturb()
+            self._reach(scenario.outcome if ending == "same" else "UPDATE_COMPLETE")
+            self._check(site)
+        # No update is taken once a delete has begun, but another delete is.
+        if scenario.after is not None or ending != "same":
             self._delete()
+        disturb()
         self._reach("DELETE_COMPLETE")
         self._check_nothing_is_left()
 
