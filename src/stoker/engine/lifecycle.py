@@ -13,7 +13,7 @@ from stoker.engine.nesting import operate
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.model.records import Action, Json, Object, Role
 from stoker.model.steps import Steps, Wait
-from stoker.model.types import Created, NestingType
+from stoker.model.types import AS_SEEN, Created, NestingType
 
 
 class Lifecycle:
@@ -69,9 +69,10 @@ class Lifecycle:
 
     async def settle(self, context: ObjectContext) -> None:
         driver = self.driver(context)
-        await driver.run(lambda: context.kind.settle(context), look_first=not context.seen)
+        ending = await driver.run(lambda: context.kind.settle(context), look_first=not context.seen)
         await self._work.observer.recover(context.object)
-        await driver.look()
+        if ending != AS_SEEN:
+            await driver.look()
 
     async def update(self, context: ObjectContext, changed: Collection[str]) -> None:
         self._work.cloud_writes += context.kind.service is not None

@@ -16,6 +16,7 @@ from stoker.model.types import NestingType
 Listing = dict[str, Json]
 
 DOUBT_SECONDS = 7 * 24 * 3600  # the first search for twins after this long is the last
+LONGEST_REST = 0.4  # seconds
 
 
 def twin_of(item: Object, physical_id: str, twin_id: str) -> Object:
@@ -46,6 +47,7 @@ class Observer:
         self._view, self._tree, self._calls = view, view.tree, calls
         self._forming: dict[str, tuple[list[Object], asyncio.Task[Listing]]] = {}
         self._latest: dict[str, asyncio.Task[Listing]] = {}
+        self._rest_until: dict[str, float] = {}
 
     async def look(self, item: Object) -> Json | None:
         """Observe it, and record that. None means absent; "could not tell" is a CloudError."""
@@ -134,8 +136,13 @@ class Observer:
     ) -> Listing:
         # One listing of a type at a time: whoever asks meanwhile joins the next.
         await (asyncio.wait([previous]) if previous and not previous.done() else asyncio.sleep(0))
+        if all(item.role is Role.PENDING for item in batch):  # they only wait: let the service rest
+            await asyncio.sleep(self._rest_until.get(name, 0) - time.monotonic())
         del self._forming[name]
         if len(batch) == 1:
             return {}
-        kind = self._view.kind(batch[0])
-        return dict(await self._calls.read(lambda: kind.observe_many(self._view.cloud, batch)))
+        kind, started = self._view.kind(batch[0]), time.monotonic()
+        listing = dict(await self._calls.read(lambda: kind.observe_many(self._view.cloud, batch)))
+        now = time.monotonic()
+        self._rest_until[name] = now + min(3 * (now - started), LONGEST_REST)
+        return listing

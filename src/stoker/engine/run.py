@@ -14,6 +14,7 @@ from stoker.engine.staging import begin, deadline_of
 from stoker.engine.tours import TOURS, Tour, conclude_snapshot, delete_snapshots
 from stoker.engine.walk import Walker
 from stoker.engine.workspace import Workspace
+from stoker.model import telemetry
 from stoker.model.records import Action, Operation, Revision, Stack, Status, new_id, stack_event
 from stoker.model.steps import Failure
 from stoker.model.watch import Watch
@@ -63,6 +64,7 @@ class Run:
         try:
             await stop(*self._earlier)
             self._earlier = []
+            telemetry.operation_started(self._stack)
             if self._stack.status is Status.FAILED:
                 await self._within_deadline(self._resume_stragglers)
             elif (failure := await self._within_deadline(self._work_through)) is None:
@@ -175,6 +177,7 @@ class Run:
     def _conclude(self, stack: Stack, status: Status, reason: str) -> None:
         if self._store(stack := replace(stack, status=status, reason=reason)):
             self._tree.put(stack_event(stack, time.time()))
+            telemetry.operation_ended(stack)
         if self.operation.snapshot_id and self.operation.action is Action.SNAPSHOT:
             snapshot = self._tree.snapshot(self.operation.snapshot_id)
             if snapshot.stack_id == stack.id:
