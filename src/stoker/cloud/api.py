@@ -17,6 +17,8 @@ from stoker.cloud.services import Service
 from stoker.model.records import Json
 
 MESSAGE_KEYS = ("message", "faultstring", "description")
+PLACE = ("marker", "offset", "limit")
+NOT_IMPLEMENTED = 501
 THROTTLED = (429, 498)  # the second is Swift's
 OVERLOADED = (*THROTTLED, 503)
 
@@ -64,14 +66,24 @@ class ServiceApi:
 
     def list(self, path: str, key: str, **options: Any) -> Iterator[Json]:
         params = dict(options.pop("params", None) or {})
+        page = self.get(path, params=params, **options)
         while True:
-            page = self.get(path, params=params, **options)
             yield from page[key]
-            # Only the link's query is used: behind a proxy, its host is often not reachable.
-            following = parse_qs(urlsplit(_next_link(page, key) or "").query)
-            if not page[key] or not following or params | following == params:
+            # Only the link's place is used. Behind a proxy, its host is often not reachable, and
+            # Nova's keeps only the last of a repeated filter.
+            query = parse_qs(urlsplit(_next_link(page, key) or "").query)
+            following = {name: query[name] for name in query if name in PLACE or name not in params}
+            if not page[key] or params | following == params:
                 return
             params |= following
+            try:
+                page = self.get(path, params=params, **options)
+            except Refused as error:
+                if error.status not in (400, 404):
+                    raise
+                # The marker was deleted meanwhile, which says nothing about the other items.
+                reason = f"A listing of {self._service.title} changed between its pages: {error}"
+                raise Unavailable(reason) from error
 
     def send(self, method: str, path: str, **options: Any) -> Response:
         if self._microversion:
@@ -153,7 +165,7 @@ class ServiceApi:
             return Busy(text, status, kind, _retry_after(response))
         # Neutron can forbid the delete of a port for a moment, while Nova is letting go of it.
         passing = (method, status) in (("GET", 403), ("GET", 404), ("DELETE", 403))
-        if status >= 500 or status in (401, 408) or passing:
+        if (status >= 500 and status != NOT_IMPLEMENTED) or status in (401, 408) or passing:
             return Unavailable(text, status, kind, _retry_after(response))
         return Refused(text, status, kind)
 

@@ -64,6 +64,10 @@ class Connection:
     def project_id(self) -> str:
         return str(self.access.project_id)
 
+    @property
+    def user_id(self) -> str:
+        return str(self.access.user_id)
+
     def api(self, service: str) -> ServiceApi:
         with self._lock:
             if service not in self._apis:

@@ -27,6 +27,7 @@ class Listing:
     id_field: str = "id"
     private: bool = False  # it takes no name, and shows an admin the private ones if asked
     by_pattern: bool = False  # the filter is a regular expression
+    by_operator: bool = False  # the filter takes what is before a colon for an operator
 
     def __call__(self, cloud: Cloud, name: str) -> str:
         api = cloud.api(self.service)
@@ -49,10 +50,16 @@ class Listing:
 
     def _filter(self, name: str) -> Json:
         text = re.sub(r"[^\w-]", ".", name) if self.by_pattern else name
+        text = exactly(text) if self.by_operator else text
         return {"is_public": "none"} if self.private else {self.name_field: text}
 
     def _is_called(self, item: Json, name: str) -> bool:
         return name in (item.get(self.name_field), item.get(self.id_field))
+
+
+def exactly(name: str) -> str:
+    """Glance's filter for this very name, such as "ubuntu:24.04"."""
+    return f"eq:{name}" if ":" in name else name
 
 
 def _key_pair(cloud: Cloud, name: str) -> str:
@@ -91,7 +98,7 @@ def _zaqar_queue(cloud: Cloud, name: str) -> str:
 
 
 LOOKUPS: dict[str, Callable[[Cloud, str], str]] = {
-    "glance.image": Listing("image", "image", "/images", "images"),
+    "glance.image": Listing("image", "image", "/images", "images", by_operator=True),
     "keystone.domain": IdentityName("domain"),
     "keystone.project": IdentityName("project", in_domain=True),
     "keystone.user": IdentityName("user", in_domain=True),

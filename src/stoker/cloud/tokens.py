@@ -1,6 +1,7 @@
 """Checks callers' tokens with Keystone, and remembers the good ones for a while."""
 
 import hashlib
+import math
 import threading
 import time
 from collections import OrderedDict
@@ -50,22 +51,30 @@ class Tokens:
         self._connection, self._login = connection, login
         self._known: Recent[tuple[float, Caller]] = Recent(CACHED_TOKENS)
 
-    def identify(self, token: str) -> Caller | None:
+    def identify(self, token: str, *, allow_expired: bool = False) -> Caller | None:
+        """`allow_expired` is for a stored token, and never for one that a request brings."""
         if not (0 < len(token) <= LONGEST_TOKEN and token.isascii() and token.isprintable()):
             return None
         key, now = hashlib.sha256(token.encode()).hexdigest(), time.time()
+        key += "/expired" if allow_expired else ""
         if (known := self._known.get(key)) and now < known[0]:
             return known[1]
-        if (proof := self._validate(token)) is None or proof.expires is None:
+        if (proof := self._validate(token, allow_expired)) is None or proof.expires is None:
             return None
-        until = min(proof.expires.timestamp(), now + SECONDS_TRUSTED)
+        until = min(math.inf if allow_expired else proof.expires.timestamp(), now + SECONDS_TRUSTED)
         return self._known.put(key, (until, caller_of(proof, self._login(proof))))[1]
 
-    def _validate(self, token: str) -> AccessInfo | None:
+    def _validate(self, token: str, allow_expired: bool) -> AccessInfo | None:
         """A token asks about itself, which takes no rights. A trust's may not, so Stoker asks."""
         keystone, subject = self._connection.api("identity"), {"X-Subject-Token": token}
         as_itself = {"headers": subject | {"X-Auth-Token": token}, "authenticated": False}
-        for asking in as_itself, {"headers": subject}:
+        as_stoker: dict[str, Any] = {"headers": subject}
+        ways = (
+            [as_stoker | {"params": {"allow_expired": 1}}]
+            if allow_expired
+            else [as_itself, as_stoker]
+        )
+        for asking in ways:
             try:
                 return access.create(body=keystone.get("/auth/tokens", **asking), auth_token=token)
             except CloudError as error:

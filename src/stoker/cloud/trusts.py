@@ -20,6 +20,7 @@ from stoker.model.caller import Caller
 from stoker.model.records import Json, Stack
 
 CACHED_CONNECTIONS = 1024
+VOUCHING_MARGIN = 300  # seconds before a token expires, as clocks differ
 TRUSTS = "/OS-TRUST/trusts"
 _DEAD = "The stack's stored credential is no longer valid ({}). Update the stack to renew it."
 
@@ -101,11 +102,14 @@ class ManyProjects:
             return self._connections.get(trust_id) or self._connections.put(
                 trust_id, self.connect(_TrustAuth(self.auth_url, self.connection.session, trust_id))
             )
-        if credential.get("expires", 0) <= time.time():
-            raise Refused(_DEAD.format("its token has expired"))
-        if (holder := self.identify(credential["token"])) is None:
-            raise Refused(_DEAD.format("its token was revoked"))
-        return self.for_caller(holder)
+        has_expired = credential.get("expires", 0) <= time.time()
+        holder = self._tokens.identify(credential.get("token", ""), allow_expired=has_expired)
+        if holder is None:
+            raise Refused(
+                _DEAD.format(f"its token {'has expired' if has_expired else 'was revoked'}")
+            )
+        login: _Login = holder.login
+        return login.lasting_connection
 
     def _delegate(self, caller: Caller) -> str | None:
         """None if Keystone will not let this token, such as an application credential's."""
@@ -153,6 +157,31 @@ class _Login:
     @cached_property
     def connection(self) -> Connection:
         return self.tenancy.connect(access.AccessInfoPlugin(self.proof, self.tenancy.auth_url))
+
+    @cached_property
+    def lasting_connection(self) -> Connection:
+        tenancy = self.tenancy
+        return tenancy.connect(
+            _VouchedToken(self.proof, tenancy.auth_url, tenancy.connection.session)
+        )
+
+
+class _VouchedToken(access.AccessInfoPlugin):
+    """Services take an expired token, for two days by default, if a service's comes with it."""
+
+    def __init__(self, proof: AccessInfo, auth_url: str, voucher: Session) -> None:
+        super().__init__(proof, auth_url)
+        self._proof, self._voucher = proof, voucher
+
+    def get_headers(self, session: Session) -> dict[str, str] | None:
+        headers = super().get_headers(session) or {}
+        if self._proof.will_expire_soon(VOUCHING_MARGIN):
+            headers["X-Service-Token"] = self._voucher.get_token() or ""
+        return headers
+
+    def invalidate(self) -> bool:
+        """The fault may be that of the service user's token."""
+        return self._proof.will_expire_soon(VOUCHING_MARGIN) and self._voucher.invalidate()
 
 
 class _TrustAuth(v3.Token):

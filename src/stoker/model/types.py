@@ -6,7 +6,7 @@ pure, and must bear with UNKNOWN anywhere in them: a plan asks before the values
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Final
 
 from stoker.hot.problems import Problem
 from stoker.hot.scope import select
@@ -15,6 +15,8 @@ from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object, Signal
 from stoker.model.schema import Attribute, Schema
 from stoker.model.steps import Child, Failure, Nest, Receipt, Steps, nothing
+
+AS_SEEN: Final = "as seen"
 
 
 @dataclass(frozen=True)
@@ -210,7 +212,10 @@ class ResourceType:
         return Created(context.object.id)
 
     def settle(self, context: Context) -> Steps:
-        """The rest of a create: waiting, tags, attachments."""
+        """The rest of a create: waiting, tags, attachments.
+
+        It may return AS_SEEN if `context.seen` shows the finished object, which saves a last look.
+        """
         return nothing()
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:

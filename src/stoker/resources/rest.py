@@ -13,7 +13,8 @@ from stoker.model.steps import Failure, Steps, Wait
 from stoker.model.types import Created, ResourceType
 from stoker.model.values import EMPTY, same_value
 
-IDS_PER_LISTING = 100  # keeps the URL under the 8 KB that servers accept
+IDS_PER_LISTING = 70  # keeps the URL under the 4 KB that gunicorn and uWSGI accept by default
+WORTH_LISTING_ALL = 3  # times as many items as are wanted
 
 
 def wire(schema: Schema, properties: Json) -> Json:
@@ -33,11 +34,34 @@ def _wire_value(declared: Property, value: Any) -> Any:
     return value
 
 
-def listed_by(api: Api, path: str, key: str, field: str, values: Iterable[str]) -> Iterator[Json]:
-    """The items whose field has one of the values, from a listing that takes a repeated filter."""
-    remaining = iter(values)
+def listed_by(
+    api: Api,
+    path: str,
+    key: str,
+    field: str,
+    values: Iterable[str],
+    *,
+    fields: Sequence[str] = (),
+    project_id: str | None = None,
+) -> Iterator[Json]:
+    """The items whose field has one of the values, from a listing that takes a repeated filter.
+
+    If there are too many for one URL, and their project has few others, all of its are listed.
+    """
+    wanted = dict.fromkeys(values)
+    shown: Json = {"fields": list(fields)} if fields else {}
+    if project_id and len(wanted) > IDS_PER_LISTING:
+        most = WORTH_LISTING_ALL * len(wanted)
+        params = shown | {"project_id": project_id, "limit": most}
+        if len(owned := list(islice(api.list(path, key, params=params), most))) < most:
+            yield from (item for item in owned if item[field] in wanted)
+            if field != "id":
+                return
+            for item in owned:  # an administrator's stack can have some in other projects
+                wanted.pop(item["id"], None)
+    remaining = iter(wanted)
     while some := list(islice(remaining, IDS_PER_LISTING)):
-        yield from api.list(path, key, params={field: some})
+        yield from api.list(path, key, params=shown | {field: some})
 
 
 class RestType(ResourceType):
@@ -49,6 +73,7 @@ class RestType(ResourceType):
     marker_field = "description"
     update_method = "put"
     lists_by_id = False  # the listing takes repeated ids as a filter
+    lists_by_project = False  # it takes `project_id` too
     status_field = "status"
     busy_states: Collection[str] = ()
     broken_states: Collection[str] = ("ERROR",)
@@ -140,7 +165,8 @@ class RestType(ResourceType):
         if not self.lists_by_id:
             return {}
         ids = [str(item.physical_id) for item in recorded]
-        listed = listed_by(cloud.api(self.service), self.path, self.list_key, "id", ids)
+        api, owner = cloud.api(self.service), cloud.project_id if self.lists_by_project else None
+        listed = listed_by(api, self.path, self.list_key, "id", ids, project_id=owner)
         return {item[self.id_field]: item for item in listed}
 
     def find(self, context: Context) -> Sequence[str]:

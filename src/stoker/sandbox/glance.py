@@ -35,6 +35,7 @@ _CHOICES = {
         *["ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop"],
     ),
 }
+_TAKE_OPERATORS = ("id", "name", "status", "container_format", "disk_format")
 _NOT_FILTERS = {"limit", "marker", "sort", "sort_key", "sort_dir", "member_status", "os_hidden"}
 
 routes = Routes()
@@ -181,10 +182,19 @@ def _check(caller: Caller, name: str, value: Any) -> None:
         raise ApiError(400, f"Provided object does not match schema 'image': {name}: {value!r}")
 
 
+def _choices(expression: str) -> list[str]:
+    operator, colon, operand = expression.partition(":")
+    if not colon:
+        return [expression]
+    if operator not in ("in", "eq"):
+        raise ApiError(400, f"Unable to filter by unknown operator '{operator}'.")
+    return operand.split(",") if operator == "in" else [operand]
+
+
 def _matches(request: Request, image: Record) -> bool:
     for name in request.query.keys() - _NOT_FILTERS:
         wanted = request.param(name)
-        choices = wanted[3:].split(",") if wanted.startswith("in:") else [wanted]
+        choices = _choices(wanted) if name in _TAKE_OPERATORS else [wanted]
         if name == "tag":
             matches = set(request.query[name]) <= set(image["tags"])
         elif isinstance(image.get(name), bool):

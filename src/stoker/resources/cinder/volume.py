@@ -15,6 +15,7 @@ from stoker.model.records import Action, Json, Object
 from stoker.model.schema import Attribute, Boolean, Integer, Map, String
 from stoker.model.steps import Failure, Note, Remember, Steps
 from stoker.model.types import Created
+from stoker.resources import lengths
 from stoker.resources.cinder.base import VolumeBase
 from stoker.resources.nova.calls import server_url
 from stoker.resources.nova.settings import strayed, stringified
@@ -85,6 +86,8 @@ class Volume(VolumeBase):
     }
 
     def check(self, properties: Json) -> Iterator[str]:
+        yield from lengths.check_texts(properties, "Cinder", "name", "description")
+        yield from lengths.check_metadata(properties.get("metadata"), "Cinder", "-_:./")
         sources = [name for name in SOURCES if name in properties]
         if "backup_id" in properties:
             return

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from stoker.cloud.errors import Absent
-from stoker.model.context import Api, Cloud, Context
+from stoker.model.context import Api, Cloud, Context, StackFacts
 from stoker.model.records import Json, Object
 from stoker.model.steps import Steps, nothing
 from stoker.model.types import Created
+from stoker.resources import lengths
 from stoker.resources.neutron import keys
 from stoker.resources.rest import RestType
 
@@ -44,6 +45,13 @@ class NeutronType(RestType):
     meaningful_when_empty: Collection[str] = ()  # any other empty property counts as omitted
     # Properties whose values no two objects may share. They stand in for a marker.
     unique: Sequence[str] = ()
+
+    def check_in_place(
+        self, home: StackFacts, resource: str, properties: Json, cloud: Cloud | None
+    ) -> Iterable[str]:
+        """These hold for every type, whose own rules are in `check`."""
+        yield from lengths.check_texts(properties, "Neutron", "name", "description")
+        yield from lengths.check_tags(properties.get("tags"), "Neutron")
 
     def normalize(self, properties: Json) -> Json:
         return {

@@ -47,6 +47,7 @@ class FloatingIP(NeutronType):
     name = "OS::Neutron::FloatingIP"
     quota = "network/floatingip"
     path, key = "/floatingips", "floatingip"
+    lists_by_project = True
     properties = {
         "floating_network": String(
             "The external network.",

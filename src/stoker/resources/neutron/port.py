@@ -12,6 +12,7 @@ from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
 from stoker.model.steps import Steps, nothing
+from stoker.model.types import AS_SEEN
 from stoker.resources.neutron import declare, keys
 from stoker.resources.neutron.base import NeutronType, neutron
 from stoker.resources.rest import wire
@@ -49,6 +50,7 @@ class Port(NeutronType):
     carries_traffic = True
     interrupted_by = ("binding:vnic_type",)
     path, key = "/ports", "port"
+    lists_by_project = True
     busy_states = ("BUILD",)
     meaningful_when_empty = ("security_groups",)
     resets = {"dns_name": "", "fixed_ips": ...}
@@ -211,6 +213,12 @@ class Port(NeutronType):
     def body(self, recorded: Object, properties: Json) -> Json:
         body = super().body(recorded, properties)
         return body | {"fixed_ips": []} if properties.get("no_fixed_ips") is True else body
+
+    def settle(self, context: Context) -> Steps:
+        yield from super().settle(context)
+        wanted = context.properties
+        is_edited = "tags" in wanted or self.marker_field in wanted.get("value_specs", ())
+        return None if is_edited else AS_SEEN
 
     def changes(self, context: Context, changed: Collection[str]) -> Json:
         fields = super().changes(context, changed)

@@ -11,6 +11,7 @@ from stoker.model.records import Json
 from stoker.model.steps import Failure, Steps, Wait
 
 TASK = "OS-EXT-STS:task_state"
+PASSING_CONFLICTS = ("task_state", "vm_state building", "is not ready")
 WORKING = ("BUILD", "REBUILD", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT", "PASSWORD")
 
 
@@ -28,7 +29,7 @@ def patiently() -> Iterator[None]:
     try:
         yield
     except Conflict as error:
-        if "task_state" in str(error) or "vm_state building" in str(error):
+        if any(words in str(error) for words in PASSING_CONFLICTS):
             raise Busy(str(error), error.status) from error
         raise
 

@@ -1,7 +1,7 @@
 """OS::Nova::KeyPair."""
 
 import datetime
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -15,17 +15,20 @@ from cryptography.hazmat.primitives.serialization import (
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from stoker.cloud.api import segment
+from stoker.cloud.errors import CloudError
 from stoker.hot.constraints import Length
 from stoker.hot.unknown import is_known
 from stoker.model.context import Cloud, Context
 from stoker.model.impact import Footprint
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, String
-from stoker.model.steps import Steps
+from stoker.model.steps import Note, Remember, Steps
 from stoker.model.types import Created, ResourceType
 from stoker.resources.nova.calls import nova
 
 KEY_BITS = 3072  # of RSA, which old guests accept and which Windows passwords need
+WIDER_NAMES = "2.92"  # the microversion that lets a name have "@" and "."
+LACKING = "lacking"
 CERTIFICATE_LIFE = datetime.timedelta(days=3650)
 
 
@@ -64,7 +67,26 @@ class KeyPair(ResourceType):
         return [f"keypair/{owner}/{name}"] if name and is_known([owner, name]) else []
 
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
-        return _read(cloud, str(recorded.physical_id), recorded.properties)
+        """A pair is one user's. Another member, who cannot see it, lacks only a copy of it."""
+        if recorded.data.get("deleted"):
+            return None
+        found, before = _read(cloud, str(recorded.physical_id), recorded.properties), recorded.seen
+        if "user" in recorded.properties or before.get("user_id") in (None, cloud.user_id):
+            return found
+        return found if found and _same_key(found, before) else before | {LACKING: True}
+
+    def detached(self, recorded: Object, parts: Mapping[str, Object]) -> Collection[str]:
+        return ["user"] if recorded.seen.get(LACKING) else []
+
+    def update(self, context: Context, changed: Collection[str]) -> Steps:
+        """Servers that this member's operations make need the key under the member's own name."""
+        if (seen := context.seen).get(LACKING):
+            users = {*context.data.get("users", ()), seen["user_id"], context.cloud.user_id}
+            yield Remember({"users": sorted(users)})
+            _import(
+                context,
+                {"name": context.id, "type": seen["type"], "public_key": seen["public_key"]},
+            )
 
     def find(self, context: Context) -> Sequence[str]:
         name = context.properties["name"]
@@ -75,19 +97,53 @@ class KeyPair(ResourceType):
         """The pair is on disk before Nova hears of it, so a lost reply does not lose the key."""
         wanted = context.properties
         if "public_key" in wanted or "public_key" in context.data:
-            return {}
+            return {"deleted": False} if context.data.get("deleted") else {}
         public, private = _generate(wanted["type"], context.object.id, context.now)
         return {"public_key": public, "private_key": private if wanted["save_private_key"] else ""}
 
     def create(self, context: Context) -> Created:
         wanted = context.properties
         pair = {"name": wanted["name"], "type": wanted["type"], "public_key": _public_key(context)}
-        seen = nova(context).post("/os-keypairs", {"keypair": pair | _owner(wanted)})["keypair"]
-        return Created(wanted["name"], seen)
+        return Created(wanted["name"], _import(context, pair | _owner(wanted)))
 
     def delete(self, context: Context) -> Steps:
-        nova(context).delete(_url(context.id), params=_owner(context.object.properties))
-        yield from ()
+        users = {*context.data.get("users", ()), context.seen.get("user_id")} - {None}
+        if "user" in context.object.properties or users <= {context.cloud.user_id}:
+            nova(context).delete(_url(context.id), params=_owner(context.object.properties))
+            return
+        for user in sorted(users):
+            if not _delete_copy(context, user):
+                yield Note(
+                    f"User {user} keeps the key pair: only that user or an admin can delete it"
+                )
+        yield Remember({"deleted": True})
+
+
+def _import(context: Context, pair: Json) -> Json:
+    api = nova(context)
+    newer = (
+        {"microversion": WIDER_NAMES}
+        if {"@", "."} & set(pair["name"]) and api.supports(WIDER_NAMES)
+        else {}
+    )
+    return dict(api.post("/os-keypairs", {"keypair": pair}, **newer)["keypair"])
+
+
+def _delete_copy(context: Context, user: str) -> bool:
+    """False if Nova forbids it. Another key of the same name is left alone."""
+    try:
+        found = _read(context.cloud, context.id, {"user": user})
+        if found and _same_key(found, context.seen):
+            nova(context).delete(_url(context.id), params={"user_id": user})
+    except CloudError as error:
+        if error.status != 403:
+            raise
+        return False
+    return True
+
+
+def _same_key(one: Json, other: Json) -> bool:
+    return bool(one["public_key"].strip() == other["public_key"].strip())
 
 
 def _url(name: str) -> str:

@@ -9,9 +9,10 @@ from stoker.model.context import Cloud, Context
 from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object, Role
 from stoker.model.steps import Failure, Remember, Steps, Wait
-from stoker.model.types import Created, Part
+from stoker.model.types import AS_SEEN, Created, Part
 from stoker.resources.guests.host import GuestHost
 from stoker.resources.neutron.keys import canonical_ip
+from stoker.resources.nova import server_builds as builds
 from stoker.resources.nova import server_changes as changes
 from stoker.resources.nova import server_disks as disks
 from stoker.resources.nova import server_impact as impact
@@ -62,6 +63,7 @@ class Server(GuestHost):
         yield from self.check_guest(properties)
         yield from networks.check_networks(properties)
         yield from disks.check_disks(properties)
+        yield from changes.check_sizes(properties)
         if properties["personality"] not in ({}, UNKNOWN):
             yield 'Nova no longer supports "personality". Use "user_data" instead.'
         if properties.get("reservation_id", UNKNOWN) is not UNKNOWN:
@@ -145,10 +147,16 @@ class Server(GuestHost):
         return set(super().holds(recorded)) - shared
 
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
-        return view.observe_server(cloud, str(recorded.physical_id))
+        server_id = str(recorded.physical_id)
+        building = builds.still_building(cloud, [recorded])
+        return building.get(server_id) or view.observe_server(cloud, server_id, recorded)
 
     def observe_many(self, cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
-        return view.observe_servers(cloud, recorded)
+        building = builds.still_building(cloud, recorded)
+        if not (others := [item for item in recorded if item.physical_id not in building]):
+            return building
+        read = builds.just_built if all(map(builds.is_watched, others)) else view.observe_servers
+        return {**building, **read(cloud, others)}
 
     def find(self, context: Context) -> Sequence[str]:
         name = changes.server_name(context.object, context.properties)
@@ -181,7 +189,7 @@ class Server(GuestHost):
         data = {"user_data_digest": changes.user_data_digest(wanted), "picked_ports": None}
         if context.operation.snapshot_id:
             data["restored_image"] = wanted.get("image")
-        return Created(server_id, {"id": server_id, "status": "BUILD"}, data)
+        return Created(server_id, builds.as_begun(context, server_id, server["name"]), data)
 
     def settle(self, context: Context) -> Steps:
         yield from self.prepare_guest(context)
@@ -195,6 +203,8 @@ class Server(GuestHost):
             doomed = given.get(volume["id"], {}).get("delete_on_termination")
             if doomed and not volume.get("delete_on_termination"):
                 _set_termination(context, volume["id"], delete=True)
+        floats = any("floating_ip" in entry for entry in networks.interfaces(context.properties))
+        return None if given or floats else AS_SEEN
 
     def update(self, context: Context, changed: Collection[str]) -> Steps:
         yield from self.prepare_guest(context)

@@ -3,14 +3,18 @@
 import base64
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from stoker.cloud.errors import Refused
 from stoker.model.context import Context
 from stoker.model.records import Json, Object
 from stoker.model.steps import Failure, Remember, Steps, Wait
+from stoker.resources import lengths
 from stoker.resources.guests.boot import boot_data
 from stoker.resources.nova.calls import act, is_idle, nova, patiently, server_url
+
+MOST_USER_DATA = 65535 // 4 * 3  # bytes; Nova's limit is on their base64
+LONGEST_TAG = 60
 
 
 def server_name(recorded: Object, properties: Json) -> str:
@@ -28,7 +32,23 @@ def as_text(metadata: Json) -> dict[str, str]:
 def encoded_user_data(context: Context) -> str | None:
     data: str | bytes | None = boot_data(context)
     raw = data.encode() if isinstance(data, str) else data
+    if raw and len(raw) > MOST_USER_DATA:  # Nova's own refusal would quote it, secrets and all
+        raise Failure(_too_large("With what its format adds, the user data", len(raw)))
     return base64.b64encode(raw).decode() if raw else None
+
+
+def check_sizes(properties: Json) -> Iterator[str]:
+    yield from lengths.check_texts(properties, "Nova", "name")
+    yield from lengths.check_metadata(properties["metadata"], "Nova", "-_:.")
+    yield from lengths.check_tags(properties.get("tags"), "Nova", LONGEST_TAG, banned=",/")
+    given = properties["user_data"]
+    is_sent = isinstance(given, str) and properties["user_data_update_policy"] != "IGNORE"
+    if is_sent and (size := len(given.encode(errors="replace"))) > MOST_USER_DATA:
+        yield _too_large('"user_data"', size)
+
+
+def _too_large(what: str, size: int) -> str:
+    return f"{what} has {size:,} bytes, and Nova allows {MOST_USER_DATA:,}."
 
 
 def user_data_digest(properties: Json) -> str:

@@ -3,6 +3,7 @@
 import json
 
 from stoker.cloud.api import segment
+from stoker.cloud.names import exactly
 from stoker.model.context import Cloud, Context
 from stoker.model.records import Json
 from stoker.model.steps import Failure, Made, Steps, Wait
@@ -15,7 +16,7 @@ def take_image(context: Context, occasion: str) -> Steps:
     """Returns the image's id. There is one image for each occasion, however often it is asked."""
     glance, name = context.cloud.api("image"), context.object.name
     marker = f"{context.object.marker}/{occasion}"
-    namesakes = glance.list("/images", "images", params={"name": name})
+    namesakes = glance.list("/images", "images", params={"name": exactly(name)})
     image_id = next((item["id"] for item in namesakes if item.get(MARKER_KEY) == marker), None)
     if image_id is None:
         reply = act(context, "createImage", {"name": name, "metadata": {MARKER_KEY: marker}})

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -14,6 +14,7 @@ from stoker.resources.rest import listed_by
 
 WITH_FLAVOR_ID = "2.46"  # later microversions describe a server's flavor without saying which it is
 MAC = "OS-EXT-IPS-MAC:mac_addr"
+FORESEEN_PORTS = "ports_to_come"
 PORT_FIELDS = ("id", "network_id", "mac_address", "fixed_ips")
 FLOATING_FIELDS = ("id", "floating_ip_address", "fixed_ip_address")
 CONSOLE_PROTOCOLS = {
@@ -26,26 +27,31 @@ CONSOLE_PROTOCOLS = {
 }
 
 
-def observe_server(cloud: Cloud, server_id: str) -> Json | None:
+def observe_server(cloud: Cloud, server_id: str, recorded: Object | None = None) -> Json | None:
     """A server that Nova has forgotten still shows, as DELETED, while ports are bound to it."""
     reply = cloud.api("compute").read(server_url(server_id), microversion=WITH_FLAVOR_ID)
     server = reply["server"] if reply else {"id": server_id, "status": "DELETED"}
-    seen = _with_ports(cloud, [server])[server_id]
+    seen = _with_ports(cloud, [server], {server_id: recorded.seen if recorded else {}})[server_id]
     return seen if reply or seen["ports"] else None
 
 
 def observe_servers(cloud: Cloud, recorded: Sequence[Object]) -> Mapping[str, Json]:
-    ids = {item.physical_id for item in recorded}
+    return with_ports(cloud, servers_named(cloud, shared_prefix(recorded)), recorded)
+
+
+def shared_prefix(recorded: Iterable[Object]) -> str:
     names = [item.properties.get("name") or item.name for item in recorded]
     shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    listed = servers_named(cloud, "".join(letters[0] for letters in shared))
-    return _with_ports(cloud, [server for server in listed if server["id"] in ids])
+    return "".join(letters[0] for letters in shared)
+
+
+def name_filter(prefix: str) -> Json:
+    """For at least the names that start so. Nova takes a pattern, in its database's dialect."""
+    return {"name": "^" + re.sub(r"[^\w-]", ".", prefix)} if prefix else {}
 
 
 def servers_named(cloud: Cloud, prefix: str) -> Iterator[Json]:
-    """At least those whose names start so. Nova takes a pattern, in its database's dialect."""
-    params = {"name": "^" + re.sub(r"[^\w-]", ".", prefix)} if prefix else {}
-    api = cloud.api("compute")
+    api, params = cloud.api("compute"), name_filter(prefix)
     return api.list("/servers/detail", "servers", params=params, microversion=WITH_FLAVOR_ID)
 
 
@@ -53,19 +59,41 @@ def ports_of(seen: Json) -> dict[str, Json]:
     return {port["id"]: port for port in seen.get("ports", ())}
 
 
-def _with_ports(cloud: Cloud, servers: Sequence[Json]) -> dict[str, Json]:
+def brief_port(port: Json) -> Json:
+    return {field: port[field] for field in PORT_FIELDS} | {"floating": []}
+
+
+def with_ports(cloud: Cloud, listed: Iterable[Json], recorded: Sequence[Object]) -> dict[str, Json]:
+    """The observations of those of the listed servers that are recorded."""
+    before = {str(item.physical_id): item.seen for item in recorded}
+    return _with_ports(cloud, [server for server in listed if server["id"] in before], before)
+
+
+def _with_ports(
+    cloud: Cloud, servers: Sequence[Json], before: Mapping[str, Json]
+) -> dict[str, Json]:
     """Servers that are being built or deleted are only waited for, so they cost Neutron nothing."""
-    found = {server["id"]: {**server, "ports": []} for server in servers}
-    asked = [key for key, server in found.items() if not _in_passing(server)]
+    found = {it["id"]: {**it, "ports": _confirmed_ports(it, before[it["id"]])} for it in servers}
+    asked = [key for key, it in found.items() if not it["ports"] and not _in_passing(it)]
     ports: dict[str, Json] = {}
-    for port in _matching(cloud, "ports", "device_id", asked):
-        ports[port["id"]] = {field: port[field] for field in PORT_FIELDS} | {"floating": []}
+    for port in _matching(cloud, "ports", "device_id", asked, *PORT_FIELDS):
+        ports[port["id"]] = brief_port(port)
         found[port["device_id"]]["ports"].append(ports[port["id"]])
-    for address in _matching(cloud, "floatingips", "port_id", list(ports)):
+    for address in _matching(cloud, "floatingips", "port_id", list(ports), *FLOATING_FIELDS):
         ports[address["port_id"]]["floating"].append({key: address[key] for key in FLOATING_FIELDS})
     for server in found.values():
         _sort_ports(server)
     return found
+
+
+def _confirmed_ports(server: Json, before: Json) -> list[Json]:
+    """The ports that it was booted with, if Nova shows all their addresses and no other."""
+    ports = before.get(FORESEEN_PORTS, [])
+    ours = {(it["mac_address"], each["ip_address"]) for it in ports for each in it["fixed_ips"]}
+    shown = {
+        (it.get(MAC), it["addr"]) for each in server.get("addresses", {}).values() for it in each
+    }
+    return list(ports) if shown and ours == shown and server["status"] == "ACTIVE" else []
 
 
 def _sort_ports(server: Json) -> None:
@@ -77,8 +105,19 @@ def _in_passing(server: Json) -> bool:
     return server["status"] == "BUILD" or server.get(TASK) == "deleting"
 
 
-def _matching(cloud: Cloud, collection: str, field: str, values: Sequence[str]) -> Iterator[Json]:
-    return listed_by(cloud.api("network"), f"/{collection}", collection, field, values)
+def _matching(
+    cloud: Cloud, collection: str, field: str, values: Sequence[str], *only: str
+) -> Iterator[Json]:
+    """Neutron checks its policy for each field that it shows, so asking for few saves it time."""
+    return listed_by(
+        cloud.api("network"),
+        f"/{collection}",
+        collection,
+        field,
+        values,
+        fields=(*only, field) if only else (),
+        project_id=cloud.project_id if only else None,  # networks and subnets may be shared ones
+    )
 
 
 def network_labels(seen: Json) -> dict[str, str]:

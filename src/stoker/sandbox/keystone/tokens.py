@@ -11,6 +11,7 @@ from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Caller, Reply, Request, Routes
 
 LIFETIME_SECONDS = 4 * 3600
+GRACE_SECONDS = 48 * 3600  # in which a service can still vouch for an expired token
 _TIME = "%Y-%m-%dT%H:%M:%S.000000Z"
 
 routes = Routes("/v3/auth")
@@ -26,7 +27,9 @@ def forbidden(action: str) -> ApiError:
 
 
 def authenticate(request: Request) -> Caller:
-    token = _live(request.cloud, request.headers.get("x-auth-token"))
+    voucher = _live(request.cloud, request.headers.get("x-service-token"))
+    vouched = voucher and "service" in voucher["roles"] and not request.path.startswith("/identity")
+    token = _live(request.cloud, request.headers.get("x-auth-token"), allow_expired=bool(vouched))
     if token is None:
         raise unauthorized()
     return Caller(token["user_id"], token["project_id"], frozenset(token["roles"]))
@@ -48,7 +51,7 @@ def issue(request: Request) -> Reply:
         **grant,
     }
     cloud["tokens"].put(token)
-    cloud.after(LIFETIME_SECONDS, forget, "tokens", token["id"])
+    cloud.after(LIFETIME_SECONDS + GRACE_SECONDS, forget, "tokens", token["id"])
     return Reply(_view(request, token), 201, {"X-Subject-Token": token["id"]})
 
 
@@ -77,13 +80,14 @@ def show_catalog(request: Request) -> Reply:
     return Reply({"catalog": _catalog(request.cloud, request.caller.project_id)})
 
 
-def _live(cloud: Cloud, id: str | None) -> Record | None:
-    token = cloud["tokens"].get(id)
-    return token if token and token["expires"] > time.time() else None
+def _live(cloud: Cloud, id: str | None, *, allow_expired: bool = False) -> Record | None:
+    token, grace = cloud["tokens"].get(id), GRACE_SECONDS if allow_expired else 0
+    return token if token and token["expires"] + grace > time.time() else None
 
 
 def _subject(request: Request) -> Record:
-    if token := _live(request.cloud, request.headers.get("x-subject-token")):
+    lenient = request.flag("allow_expired")
+    if token := _live(request.cloud, request.headers.get("x-subject-token"), allow_expired=lenient):
         return token
     raise ApiError(404, "Failed to validate token")
 

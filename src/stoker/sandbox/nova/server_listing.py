@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from operator import itemgetter
+from typing import Any
 
 from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova import server_views
@@ -33,7 +34,7 @@ def index(request: Request) -> Reply:
     ]
     for condition in _conditions(request, everyone):
         servers = list(filter(condition, servers))
-    servers.sort(key=_AGE, reverse=True)
+    servers.sort(key=_order(request), reverse=True)
     detail = request.path.endswith("/detail")
     view = partial(server_views.detailed, in_listing=True) if detail else server_views.brief
     return p.paged(request, "servers", (view(request, server) for server in servers))
@@ -44,6 +45,12 @@ def owned(request: Request) -> list[Record]:
     return [server_views.detailed(request, server) for server in servers]
 
 
+def _order(request: Request) -> Callable[[Record], tuple[Any, ...]]:
+    if (request.param("sort_key"), request.param("sort_dir")) == ("launched_at", "desc"):
+        return lambda server: (server["launched"] or 0, *_AGE(server))
+    return _AGE
+
+
 def _conditions(request: Request, everyone: bool) -> Iterator[Callable[[Record], object]]:
     cloud, param = request.cloud, request.param
     if id := param("marker"):
@@ -51,8 +58,8 @@ def _conditions(request: Request, everyone: bool) -> Iterator[Callable[[Record],
         marker = cloud["servers"].get(id) or cloud["deleted_servers"].get(id)
         if marker is None:
             raise p.unknown_marker(id)
-        age = _AGE(marker)
-        yield lambda server: _AGE(server) < age
+        place = _order(request)
+        yield lambda server: place(server) < place(marker)
     if param("name"):
         try:
             pattern = re.compile(param("name"), re.IGNORECASE)
