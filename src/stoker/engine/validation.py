@@ -16,7 +16,7 @@ from stoker.engine.staging import stage_child
 from stoker.engine.view import StackView, no_such_attribute
 from stoker.hot.blueprint import AttributeUse, ResourceDefinition
 from stoker.hot.formats import FORMATS
-from stoker.hot.limits import EXCEEDED
+from stoker.hot.limits import EXCEEDED, too_many_resources
 from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean, few_hints
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.records import Role
@@ -74,8 +74,7 @@ class Validation:
         self.directory = Directory(view, foreseeing=True) if self.checks_names else None
         judged = self._judge(view)
         if self._counted > (limit := view.runtime.limits.resources_per_tree):
-            message = f"Maximum resources per stack exceeded: it may have {limit}, nested included"
-            self.problems.append(Problem(f"{message} (resources_per_tree).", kind=EXCEEDED))
+            self.problems.append(too_many_resources(limit))
         scrub = Secrets(view).scrub
         found = dict.fromkeys(replace(it, message=scrub(it.message)) for it in self.problems)
         self.problems = list(found)

@@ -29,6 +29,8 @@ def derived(secrets: Collection[str], source: Any, result: Any) -> set[str]:
 
     From "bob:SECRET", a split gives "bob", which the source holds openly, and that is no secret.
     """
+    if not secrets:
+        return set()
     public, touched = "\0".join(("", *texts(source), "")), False
     for secret in sorted(secrets, key=len, reverse=True):
         sought = secret if len(secret) >= SHORTEST else f"\0{secret}\0"

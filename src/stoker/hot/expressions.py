@@ -127,14 +127,15 @@ class Evaluation:
         except Exception as error:
             raise failure_at(self.bindings.document.place(*call.path), error) from error
         if call.function.recasts and result is not UNKNOWN:
-            self._follow_secrets(call.function.recasts(arguments), result)
+            made = derived(self.secrets(), call.function.recasts(arguments), result)
+            self.bindings.derived_secrets.update(made)
         return result
 
-    def _follow_secrets(self, source: Any, result: Any) -> None:
+    def secrets(self) -> frozenset[str]:
+        """All that can have reached this expression so far."""
         bindings, scope = self.bindings, self.scope
         near = scope.secrets_near(self.resources_read) if isinstance(scope, KeepsSecrets) else ()
-        if secrets := bindings.secrets.union(bindings.derived_secrets, filter(None, near)):
-            bindings.derived_secrets.update(derived(secrets, source, result))
+        return bindings.secrets.union(bindings.derived_secrets, filter(None, near))
 
 
 # Compiling an `if` decides it, and leaves the chosen branch as the call's arguments.

@@ -13,6 +13,7 @@ DOCUMENT_BYTES = 16 * 2**20  # also once aliases are expanded
 DOCUMENT_NODES = 1_000_000  # keys, values and collections, also once aliases are expanded
 NESTING_DEPTH = 100
 FUNCTION_OUTPUT_BYTES = 32 * 2**20  # all that the functions of one expression produce
+RESOURCES = 100_000
 QUERY_SECONDS = 1.0  # of processor time, for one yaql query or one allowed_pattern
 
 DEEPEST_NESTING = 150  # beyond this, Python's own stack would be the limit
@@ -30,6 +31,11 @@ class TemplateLimits:
     template_depth: int = NESTING_DEPTH
     function_output_bytes: int = FUNCTION_OUTPUT_BYTES
     query_seconds: float = QUERY_SECONDS
+
+    @property
+    def most_resources(self) -> int:
+        """In one template."""
+        return RESOURCES
 
 
 # One set serves the whole process, as do the caches of parsed templates.
@@ -62,6 +68,11 @@ def wording(what: str, limit: float, name: str = "") -> str:
 
 def too_deep(place: Place | None = None) -> TemplateError:
     return exceeded("nesting depth", active.template_depth, place, "template_depth")
+
+
+def too_many_resources(most: int, place: Place | None = None) -> Problem:
+    message = f"Maximum resources per stack exceeded: it may have {most}, nested included"
+    return Problem(f"{message} (resources_per_tree).", place or Place(), EXCEEDED)
 
 
 def too_many_values(place: Place) -> TemplateError:

@@ -151,6 +151,8 @@ def _read_yaml(text: str, name: str) -> Document:
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else None
+        if "nesting depth" in (error.problem or ""):  # some builds of libyaml have a limit too
+            raise limits.too_deep(Place(name, line)) from None
         cause = ", ".join(filter(None, (error.context, error.problem)))
         if error.context_mark and error.context_mark.line + 1 != line:
             cause += f" (it starts on line {error.context_mark.line + 1})"

@@ -76,6 +76,8 @@ def _read(document: Document) -> Template:
         key = version.spell(name)
         return report.as_map((key,), raw.get(key) or {})
 
+    if len(section("resources")) > (most := limits.active.most_resources):
+        raise TemplateError(limits.too_many_resources(most, document.place()))
     parameters = {
         name: read_parameter(name, body, version, report)
         for name, body in section("parameters").items()

@@ -1,12 +1,15 @@
 """yaql."""
 
+import re
 from typing import Any
 
+from stoker.hot.derived import derived
 from stoker.hot.expressions import Call, Evaluation, Function
 from stoker.hot.functions.arguments import expect, map_with, usage
 from stoker.hot.scope import Runner
 from stoker.hot.unknown import UNKNOWN, is_known
 
+_QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1).)*)\1?""")
 _FORM = "{expression: text, data: value}"
 
 
@@ -28,7 +31,14 @@ def _yaql(arguments: dict[str, Any], evaluation: Evaluation) -> Any:
         _validate(arguments, runner)
         return UNKNOWN
     expect(arguments["expression"], "The expression", str)
-    return evaluation.fresh(runner.yaql(arguments["expression"], arguments.get("data", {})))
+    try:
+        return evaluation.fresh(runner.yaql(arguments["expression"], arguments.get("data", {})))
+    except ValueError as error:
+        # What the message quotes may be a secret that the query has already changed.
+        quoted = [found[2] for found in _QUOTED.finditer(str(error))]
+        made = derived(evaluation.secrets(), arguments, quoted)
+        evaluation.bindings.derived_secrets.update(made)
+        raise
 
 
 YAQL = Function(
