@@ -219,17 +219,18 @@ class Trials:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         self.api = Api(f"http://{address}", self.cloud)
         serve = f"serve --bind {address} --public-url {self.api.url} --state-dir {folder}/state"
-        command = [STOKER, *serve.split(), "--os-cloud", options.os_cloud]
+        serve += " --multi-tenant" if options.service_cloud else ""
+        command = [STOKER, *serve.split(), "--os-cloud", options.service_cloud or options.os_cloud]
         server = cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
         cleanup.callback(server.terminate)
         (folder / "member.yaml").write_text(MEMBER)
 
-    def stoker(self, arguments, expect=0):
-        where = ["--url", self.api.url, "--os-cloud", self.options.os_cloud, "--json"]
+    def stoker(self, arguments, expect=0, cloud=None):
+        where = ["--url", self.api.url, "--os-cloud", cloud or self.options.os_cloud, "--json"]
         command = [STOKER, *shlex.split(arguments), *where]
         pipes = {"stdin": subprocess.DEVNULL, "capture_output": True}
         done = subprocess.run(command, cwd=self.folder, text=True, **pipes)
-        if done.returncode != expect:
+        if expect not in (None, done.returncode):
             raise SystemExit(f"stoker {arguments}: {done.returncode}\n{done.stderr}")
         return json.loads(done.stdout)
 
@@ -379,12 +380,40 @@ class Trials:
         self.sweep(path)
         check(self.inventory() == empty, "a delete in Heat leaves nothing")
 
+    def operator(self):
+        """An operator imports another project's stack. Needs --admin-cloud and --service-cloud."""
+        name, path = self.in_heat(NETWORK)
+        admin = Connection(load_settings(self.options.admin_cloud))
+        keystone, user = admin.api("identity"), admin.access.user_id
+
+        def outcome():
+            arguments = f"import --all-projects --from-heat {self.options.heat}"
+            done = self.stoker(arguments, None, self.options.admin_cloud)
+            return next(each for each in done["imports"] if each["stack_name"] == name)
+
+        check("role add" in outcome()["error"]["message"], "it names the role that is missing")
+        (role,) = keystone.get("/roles", params={"name": "member"})["roles"]
+        grant = f"/projects/{self.cloud.project_id}/users/{user}/roles/{role['id']}"
+        keystone.send("PUT", grant)
+        try:
+            check(outcome()["outcome"] == "imported", "a second run imports it")
+            check(outcome()["outcome"] == "already imported", "a third passes over it")
+            self.api("PATCH", path, {})
+            self.api.settled(path)
+        finally:
+            keystone.delete(grant)
+        self.stoker(f"down {name} --yes")
+        gone = self.api("GET", path)["stack"]["stack_status"] == "DELETE_COMPLETE"
+        check(gone, "its owner deletes it, after the operator's role is gone")
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--os-cloud", required=True)
     parser.add_argument("--heat", required=True, help="such as http://127.0.0.1:8004")
     parser.add_argument("trials", nargs="*", default=["scaling", "guests", "back"])
+    parser.add_argument("--admin-cloud")
+    parser.add_argument("--service-cloud", help="with it, Stoker serves many projects")
     parser.add_argument("--logs", nargs="*", default=[])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:

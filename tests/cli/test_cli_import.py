@@ -279,3 +279,59 @@ def test_objects_made_by_hand(host):
     assert neutron.get(f"/networks/{net}")["network"]["name"] == "mine"
     stoker("down mine --yes")
     assert neutron.read(f"/networks/{net}") is None
+
+
+def test_a_damaged_stack_arrives_and_an_update_mends_it(host):
+    more = """
+  ports:
+    type: OS::Heat::ResourceGroup
+    properties:
+      count: 2
+      removal_policies: [{resource_list: ["0"]}]
+      resource_def: {type: member.yaml, properties: {net: {get_resource: net}}}
+  broken: {type: OS::Heat::TestResource, depends_on: ports, properties: {fail: true}}
+  late: {type: OS::Neutron::Router, depends_on: broken}
+outputs: {ports: {value: {get_attr: [ports, id]}}}
+"""
+    options = {"name": "hurt", "files": {"member.yaml": MEMBER}, "expect": "CREATE_FAILED"}
+    path = path_of(host.heat.create(NETWORK + more, **options))
+    kept, lost = outputs(host.heat.get(path)["stack"])["ports"]
+    host.cloud("sandbox").api("network").delete(f"/ports/{lost}")
+
+    done = stoker_json(f"import hurt --from-heat {host.heat_url}")["import"]
+    assert done["stack_status"] == "CREATE_FAILED"
+    assert [it["path"] for it in done["missing"]] == ["late"]
+    assert {it["path"] for it in done["notes"]} == {"ports/2/port", "broken"}
+    mended = (NETWORK + more).replace("fail: true", "fail: false").replace('["0"]', "[]")
+    ports = outputs(host.api.update(path, mended, files=options["files"]))["ports"]
+    assert ports[0] == kept and ports[1] != lost
+    assert [url.rpartition("/")[2] for url in host.writes()] == ["ports", "routers"]
+
+
+def test_a_suspended_server_keeps_the_image_that_it_booted_from(host):
+    glance, rename = host.cloud("sandbox").api("image"), {"op": "replace", "path": "/name"}
+
+    def upload():
+        fields = {"name": "base", "disk_format": "raw", "container_format": "bare"}
+        image = glance.post("/images", fields)["id"]
+        kind = {"Content-Type": "application/octet-stream"}
+        glance.send("PUT", f"/images/{image}/file", data=b"disk", headers=kind)
+        return image
+
+    old, server = (
+        upload(),
+        "{image: base, flavor: m1.nano, networks: [{subnet: {get_resource: subnet}}]}",
+    )
+    template = f"{NETWORK}  server: {{type: OS::Nova::Server, properties: {server}}}"
+    path = path_of(host.heat.create(template, name="asleep"))
+    host.heat.call("POST", f"{path}/actions", {"suspend": None})
+    host.heat.wait(path, "SUSPEND_COMPLETE")
+    kind = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
+    glance.patch(f"/images/{old}", [rename | {"value": "older"}], headers=kind)
+    upload()
+
+    assert stoker_json(f"import asleep --from-heat {host.heat_url}")["import"]["differences"] == []
+    host.api.call("POST", f"{path}/actions", {"resume": None})
+    host.api.wait(path, "RESUME_COMPLETE")
+    host.api.update(path, template, converge=True)
+    assert len(host.writes()) == 1

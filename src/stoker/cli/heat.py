@@ -116,7 +116,7 @@ class Heat:
         if (stack["stack_status"], stack.get("updated_time")) != (was, outline["updated_time"]):
             raise CommandFailed(f"{outline['name']} changed in Heat while it was read. Try again.")
         if any(MASK in (each.get("resource_data") or {}).values() for each in _all(resources)):
-            raise CommandFailed("Heat masks its secrets from this user. Log in as a member.")
+            raise CommandFailed("Heat shows generated secrets only to a user who may export.")
         return outline | {"resources": resources}
 
     def _resources(self, place: tuple[str, ...], environment: Environment) -> Json:

@@ -9,13 +9,9 @@ from stoker.cli.terminal import Terminal, as_text, counted
 Json = dict[str, Any]
 
 MOST_PATHS = 3  # of those that one remark is about, unless all are asked for
-STILL_IN_HEAT = (
-    "Heat still has the stack. Do not update or delete it there: a delete would take its objects "
-    "along. Retire it as docs/moving-from-heat.md says."
-)
 
 
-def show_import(terminal: Terminal, done: Json, *, from_heat: bool, verbose: bool) -> None:
+def show_import(terminal: Terminal, done: Json, *, verbose: bool) -> None:
     def section(title: str, remarks: Iterable[tuple[str, ...]]) -> None:
         paths = defaultdict(list)
         for path, *lines in remarks:
@@ -29,7 +25,14 @@ def show_import(terminal: Terminal, done: Json, *, from_heat: bool, verbose: boo
             for line in said:
                 terminal.say(line, indent=4)
 
+    name, size = done["stack_name"], counted(len(done["taken"]), "resource")
     terminal.problems(done["warnings"])
+    terminal.say()
+    if done["dry_run"]:
+        terminal.say((f"{name} can be imported", "bold"), f" with {size}. Nothing was changed.")
+    else:
+        how = f" with {size}, and no write to the cloud."
+        terminal.say((f"Imported {name}", "bold green"), how)
     if verbose:
         section("Taken over", ((it["path"], f"{it['type']}  {it['id']}") for it in done["taken"]))
     absent = ((it["path"], f"{it['why'][0].upper()}{it['why'][1:]}.") for it in done["missing"])
@@ -38,14 +41,7 @@ def show_import(terminal: Terminal, done: Json, *, from_heat: bool, verbose: boo
     ties = ((it["path"], it["what"], it["remedy"]) for it in done["ties"])
     section("Still pointing at Heat", ties)
     section("Notes", ((it["path"], it["message"]) for it in done["notes"]))
-    name, size = done["stack_name"], counted(len(done["taken"]), "resource")
     terminal.say()
-    if done["dry_run"]:
-        terminal.say((f"{name} can be imported", "bold"), f" with {size}. Nothing was changed.")
-        return
-    terminal.say((f"Imported {name}", "bold green"), f" with {size}, and no write to the cloud.")
-    if from_heat:
-        terminal.say((STILL_IN_HEAT, "yellow"))
 
 
 def _difference(found: Json) -> tuple[str, ...]:

@@ -21,6 +21,15 @@ from stoker.cli.terminal import Terminal, counted, harmless
 
 Json = dict[str, Any]
 
+STILL_IN_HEAT = (
+    "Heat still has what was imported. Do not update or delete it there: a delete would take its "
+    "objects along. Retire it as docs/moving-from-heat.md says."
+)
+OPERATORS_TRUST = (
+    "Each stack acts through a trust from you, until a member of its project changes it. "
+    "Keep your role in that project until then."
+)
+
 
 class Mover(Client):
     """The login that it uses for Stoker also serves for Heat."""
@@ -71,7 +80,9 @@ class FromHeat:
                 terminal.document({"import": None})
                 return
             done = self._move(client, heat, outline, self.parameters)
-            show_import(terminal, done, from_heat=True, verbose=verbose)
+            show_import(terminal, done, verbose=verbose)
+            if not self.dry_run:
+                terminal.say((STILL_IN_HEAT, "yellow"))
             _remind(terminal, client, [done])
         terminal.document({"import": done})
 
@@ -95,8 +106,12 @@ class FromHeat:
                 results.append(result)
             moved = [each["import"] for each in results if "import" in each]
             for done in moved:
-                show_import(terminal, done, from_heat=True, verbose=verbose)
+                show_import(terminal, done, verbose=verbose)
+            if moved and not self.dry_run:
+                terminal.say((STILL_IN_HEAT, "yellow"))
             _remind(terminal, client, moved)
+            if everywhere and moved and not self.dry_run:
+                terminal.say((OPERATORS_TRUST, "yellow"))
         if failed := sum(each["outcome"] == "failed" for each in results):
             message = f"{failed} of {counted(len(results), 'stack')} stayed in Heat alone."
             raise CommandFailed(f"{message} Run this again for those.", result={"imports": results})
@@ -129,7 +144,7 @@ def by_hand(invocation: Invocation, sources: Sources, options: Json, *, verbose:
     with Mover(invocation.settings, terminal) as client:
         with terminal.busy("Reading the cloud"):
             done = sources.judged(lambda: client.send("POST", "imports", body=body)["import"])
-        show_import(terminal, done, from_heat=False, verbose=verbose)
+        show_import(terminal, done, verbose=verbose)
         _remind(terminal, client, [done])
     terminal.document({"import": done})
 

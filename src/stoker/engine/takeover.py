@@ -7,7 +7,7 @@ import that fails leaves nothing for a later update or delete to act on.
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from graphlib import TopologicalSorter
-from typing import Any, TypeVar
+from typing import Any
 
 from stoker.engine.context import ObjectContext
 from stoker.engine.failures import as_failure
@@ -19,53 +19,14 @@ from stoker.engine.requirements import requirements
 from stoker.engine.resolve import assess
 from stoker.engine.secrecy import Secrets
 from stoker.engine.staging import stage_child
-from stoker.engine.tree import Tree
 from stoker.engine.view import StackView
 from stoker.hot.problems import Problem, did_you_mean
-from stoker.model.records import (
-    Action,
-    Config,
-    Deployment,
-    Json,
-    Object,
-    Resource,
-    Role,
-    Stack,
-    Status,
-)
+from stoker.model.records import Action, Json, Object, Resource, Role, Status
 from stoker.model.steps import Child, Failure, Keep, Remember
 from stoker.model.types import NestingType, ResourceType
 from stoker.plan.changes import Desired, Verdict
 from stoker.resources.groups.base import Group
 from stoker.resources.heat import heritage
-
-R = TypeVar("R")
-
-
-class NewTree(Tree):
-    """One that the store does not have. It lists what is put in it."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.records: dict[tuple[type, Any], Any] = {}
-
-    def find_stack(self, stack_id: str) -> Stack | None:
-        return self.records.get((Stack, stack_id))
-
-    def load_all(self) -> None:
-        return None
-
-    def config(self, config_id: str) -> Config | None:
-        return self.records.get((Config, config_id)) or super().config(config_id)
-
-    def deployment(self, deployment_id: str) -> Deployment | None:
-        return self.records.get((Deployment, deployment_id))
-
-    def put(self, record: R) -> R:
-        it: Any = record
-        key = (it.stack_id, it.name) if isinstance(it, Resource) else it.id
-        self.records[type(record), key] = record
-        return super().put(record)
 
 
 class Takeover:
@@ -141,7 +102,8 @@ class Takeover:
             role=Role.CURRENT,
             created_at=resource.created_at,
         )
-        resource = replace(resource, metadata=desired.metadata, action=Action.ADOPT)
+        action = Action.SUSPEND if origin.get("action") == Action.SUSPEND else Action.ADOPT
+        resource = replace(resource, metadata=desired.metadata, action=action)
         if kind.service:  # before anything is recorded, as it may turn out not to exist
             item = self._found(view, item, kind, desired.external_id or origin.get("resource_id"))
         elif nests:
@@ -211,7 +173,7 @@ class Takeover:
             wanted, place = desired.parts[key], {"owner_id": owner.id, "part": key}
             part = intend(view, owner.resource, wanted, owner.cause, role=Role.CURRENT, **place)
             part = self._found(view, replace(part, depends_on=owner.depends_on), wanted.kind, given)
-            self.paths[self._tree.put(replace(part, names=owner.names)).id] = self.paths[owner.id]
+            self.paths[self._tree.put(part).id] = self.paths[owner.id]
 
     def _take_child(self, context: ObjectContext, origin: Json, path: str) -> bool:
         kind, tree, members = context.kind, self._tree, origin.get("resources") or {}

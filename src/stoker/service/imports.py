@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stoker.engine.findings import Findings
-from stoker.engine.takeover import NewTree, Takeover
+from stoker.engine.new_tree import NewTree
+from stoker.engine.takeover import Takeover
 from stoker.engine.view import StackView
 from stoker.hot.problems import Problem, TemplateError
 from stoker.hot.values import MASK
