@@ -105,3 +105,10 @@ def test_a_suspended_stack_is_not_repaired(world):
     stack = world.create(hot({"nic": port()})).act(Action.SUSPEND)
     with pytest.raises(Refusal, match="SUSPEND_COMPLETE"):
         mend(stack)
+
+
+def test_a_repair_does_not_swap_names_a_second_time(world):
+    stack = world.create(template := hot({"one": port(), "two": port()}))
+    first = stack.id_of("one")
+    stack.update(template, moves={"one": "two", "two": "one"})
+    assert mend(stack).id_of("two") == first

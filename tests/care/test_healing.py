@@ -140,7 +140,7 @@ class TestWhenThingsGoWrong:
         world.cloud.api("compute").delete(f"/servers/{node}")
         with world.recording() as writes:
             heal(stack)
-            eventually(lambda: told(stack, "nodes/0 alone, as it is protected"))
+            eventually(lambda: told(stack, "nodes/0 alone (protected)"))
             assert "without its data" in after_a_round(stack).note
         assert not writes
         assert len(told(stack, "Self-healing leaves")) == 1
@@ -176,3 +176,28 @@ class TestWhenThingsGoWrong:
         assert set(stack.attribute("group", "refs")) <= {
             each["id"] for each in simulated.objects("ports")
         }
+
+    def test_a_member_in_error_is_replaced_and_then_deleted(self, world, simulated):
+        balancer = resource("OS::Octavia::LoadBalancer", vip_subnet="private-subnet")
+        stack = world.create(hot({"group": group_of(balancer, 2)}))
+        broken, sound = stack.attribute("group", "refs")
+        simulated.break_load_balancer(broken)
+        heal(stack)
+        eventually(lambda: told(stack, "has replaced group/0"))
+        left = {each["id"] for each in simulated.objects("loadbalancers")}
+        assert left == set(stack.attribute("group", "refs"))
+        assert (broken in left, sound in left) == (False, True)
+
+    def test_an_alarm_during_a_replacement_counts_and_both_finish(self, world, simulated):
+        stack = world.create(hot(autoscaling(server(), 2)))
+        dead, alive = stack.attribute("group", "refs")
+        world.cloud.api("compute").delete(f"/servers/{dead}")
+        held = simulated.inject(Fault("POST", "/servers$", kind="hold"))
+        heal(stack)
+        eventually(lambda: held.hits)
+        stack.signal("grow")
+        held.release()
+        eventually(lambda: told(stack, "has replaced"))
+        servers = {each["id"] for each in simulated.objects("servers")}
+        assert servers == set(stack.attribute("group", "refs"))
+        assert (len(servers), alive in servers, state(stack).failures) == (3, True, 0)

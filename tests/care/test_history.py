@@ -2,6 +2,7 @@
 
 import pytest
 from support.commands import HEADER
+from support.members import member_files
 from support.templates import dummy, hot, port, resource
 from support.world import eventually
 
@@ -120,3 +121,12 @@ def test_a_rollback_takes_a_rename_back_without_destroying(world):
     stack.update(hot({"new": port()}), moves={"old": "new"})
     roll_back(stack)
     assert stack.id_of("old") == nic
+
+
+def test_a_silent_guest_is_told_from_one_that_fails(world):
+    stack = world.create(hot({"node": resource("member.yaml")}), files=member_files(), wait=False)
+    wait = eventually(lambda: next((it for it in explain(stack).waiting if it.detail), None))
+    assert (wait.path, "not been seen to fetch" in wait.detail) == (("node", "join"), True)
+    stack.child("node").signal("join", {"deploy_status_code": 1, "deploy_stderr": "disk is full"})
+    (failure,) = explain(stack.wait("CREATE_FAILED")).failures
+    assert (failure.path, "disk is full" in failure.message) == (("node", "join"), True)

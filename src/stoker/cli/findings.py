@@ -1,5 +1,6 @@
 """Shows what `drift` and `why` have found."""
 
+import shlex
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -67,7 +68,7 @@ def show_why(terminal: Terminal, why: Json) -> None:
         terminal.say(f"since {local_time(first['since'])} ({_span(first['seconds'])})", indent=4)
         terminal.paragraph(first["detail"], indent=4)
         if hook := first["hook"]:
-            command = f"openstack stack hook clear --{hook} {name} {first['path']}"
+            command = f"openstack stack hook clear --{hook} {name} {shlex.quote(first['path'])}"
             terminal.say(("To clear it: ", "dim"), command, indent=4, hang=2)
     if why["healing_stopped"]:
         terminal.say()

@@ -36,7 +36,7 @@ def drift(invocation: Invocation, name: str) -> None:
         show_drift(terminal, found["drift"])
     if found["drift"]["unknown"] and not found["drift"]["drifted"]:
         unknown = counted(len(found["drift"]["unknown"]), "object")
-        raise CommandFailed(f"No drift was found, but {unknown} could not be told.", result=found)
+        raise CommandFailed(f"No drift was found, but {unknown} went unchecked.", result=found)
     terminal.document(found)
     if found["drift"]["drifted"]:
         raise typer.Exit(DRIFTED)

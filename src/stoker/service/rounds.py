@@ -14,6 +14,7 @@ from stoker.model.watch import Healing, Watch
 from stoker.service.core import Service
 from stoker.service.drift import is_at_rest, look
 from stoker.service.treatment import Outcome, Round
+from stoker.store.errors import StoreUnavailable
 from stoker.store.reader import Reader
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,8 @@ async def run(service: Service, claimed: Watch) -> None:
     if stack and (healing := claimed.healing):
         try:
             outcome = await _consider(service, stack, healing)
+        except StoreUnavailable:
+            raise  # which says nothing of the cloud
         except Exception as error:
             log.error("%s in a round of healing of stack %s", type(error).__name__, stack.id)
             outcome = Round(stack, healing).blind(type(error).__name__)

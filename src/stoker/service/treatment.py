@@ -13,6 +13,7 @@ from stoker.service.places import spelt
 from stoker.service.triage import Casualty, Triage
 
 MOST_FAILURES = MOST_BLIND_ROUNDS = 3
+MOST_NAMED = 5  # members, in one sentence
 
 
 @dataclass
@@ -37,8 +38,8 @@ class Round:
         treatable = [each for each in dead if each.held is None]
         if self._judge_replacements(dead, triage.members):
             return self._outcome  # the next attempt waits a whole interval
-        if held := [f"{each.path} alone, as {each.held}" for each in dead if each.held]:
-            self._note(f"Self-healing leaves {'; '.join(held)}")
+        if held := _held(dead):
+            self._note(f"Self-healing leaves {held}")
         if self._follow_dependents(drift, {spelt(each.member.path[:-1]) for each in treatable}):
             return self._outcome
         self._order(sorted(treatable, key=lambda each: each.path in was.failing)[: was.at_once])
@@ -123,3 +124,15 @@ class Round:
 
     def _set(self, **changes: Any) -> None:
         self._outcome.healing = replace(self._outcome.healing, **changes)
+
+
+def _held(dead: list[Casualty]) -> str:
+    by_reason: dict[str, list[str]] = {}
+    for each in dead:
+        if each.held:
+            by_reason.setdefault(each.held, []).append(each.path)
+    clauses = []
+    for why, paths in list(by_reason.items())[:MOST_NAMED]:
+        more = f" and {len(paths) - MOST_NAMED} more" if len(paths) > MOST_NAMED else ""
+        clauses.append(f"{', '.join(paths[:MOST_NAMED])}{more} alone ({why})")
+    return "; ".join(clauses)

@@ -64,11 +64,11 @@ class Triage:
         view = member.view
         home = self._tree.stack(group.stack_id)
         if Action.SUSPEND in (home.action, view.stack.action, member.resource.action):
-            return "it is suspended"
+            return "suspended"
         if group.role is not Role.CURRENT or group.failed or group.dirty:
-            return "the last change to its group failed"
+            return "the last change to the group failed"
         if any(map(self._tree.guard().keeper, member.objects)):
-            return "it is protected"
+            return "protected"
         for each in findings:
             if (item := each.item) is None or item.role is not Role.CURRENT:
                 continue

@@ -95,7 +95,7 @@ def rollback(
     revision: Annotated[
         int | None,
         typer.Argument(
-            metavar="[REVISION]",
+            metavar="REVISION",
             min=1,
             help="Its number in `stoker history`. Default: the last good one before the present.",
         ),
