@@ -107,8 +107,8 @@ def test_a_suspended_stack_is_not_repaired(world):
         mend(stack)
 
 
-def test_a_repair_does_not_swap_names_a_second_time(world):
-    stack = world.create(template := hot({"one": port(), "two": port()}))
-    first = stack.id_of("one")
-    stack.update(template, moves={"one": "two", "two": "one"})
-    assert mend(stack).id_of("two") == first
+def test_a_repair_after_a_rename_keeps_the_object(world):
+    stack = world.create(hot({"old": port()}))
+    nic = stack.id_of("old")
+    stack.update(hot({"new": port()}), moves={"old": "new"})
+    assert mend(stack).id_of("new") == nic

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from stoker.engine import effects
+from stoker.engine.calls import Exhausted
 from stoker.engine.context import ObjectContext
 from stoker.engine.foresight import ForeseenView
 from stoker.engine.names import Directory
@@ -30,6 +31,7 @@ from stoker.model.steps import (
     Wait,
 )
 
+MOST_ROUNDS = 20  # of retries, for a verb that keeps getting further
 NOTICEABLE_WAIT = 1.0  # seconds; a shorter wait is not worth a write
 
 
@@ -47,17 +49,29 @@ class Driver:
 
     async def run(self, verb: Callable[[], Steps], *, look_first: bool = True) -> Any:
         """Returns what the verb returns."""
+        starts: list[Json] = []  # what each attempt saw before it began
 
         async def attempt() -> Any:
             nonlocal look_first
             must_look, look_first = look_first, True
             if must_look:
                 await self.look()
+            starts.append(self._context.seen)
             return await self._drive(_lazily(verb))
+
+        async def persist() -> Any:
+            for _ in range(MOST_ROUNDS):
+                starts.clear()
+                try:
+                    return await self._work.calls.retry(attempt)
+                except Exhausted:
+                    if not starts or starts[0] == starts[-1]:  # no attempt changed anything
+                        raise
+            return await self._work.calls.retry(attempt)
 
         async with self._work.locks[self._context.object.id]:
             try:
-                result = await self._work.calls.retry(attempt)
+                result = await persist()
             except Exception:  # but not a cancellation, after which the wait may be resumed
                 self._clear_note()
                 raise

@@ -33,7 +33,8 @@ def sequel(view: StackView, name: str) -> Sequel:
     foreseen.tree.learn(repairing)
     rows = Preview(foreseen, Directory(foreseen, foreseeing=True), {}).plan()
     objects = {item.physical_id: item for item in view.tree.loaded_objects()}
-    visited, spared = [], []
+    visited: list[str] = []
+    spared: list[str] = []
     for row in rows:
         if row.resource.name in dependents and (row.changed or row.verdict is Verdict.REFUSE):
             harms = any(_harms(view, each, objects) for each in _within(row))
