@@ -22,7 +22,7 @@ import atheris
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-with atheris.instrument_imports(include=["stoker"], exclude=["stoker.sandbox", "stoker.store"]):
+with atheris.instrument_imports(include=["stoker"], enable_loader_override=False):
     from stoker.api.wire import answer, decode
     from stoker.app.isolation import IsolatedRunner
     from stoker.hot.blueprint import Identity, bind
@@ -34,7 +34,11 @@ with atheris.instrument_imports(include=["stoker"], exclude=["stoker.sandbox", "
     from stoker.hot.versions import VERSIONS
     from stoker.model.records import Signal, SignalKind
     from stoker.model.steps import Failure
+    from stoker.resources.registry import all_types
     from stoker.service.errors import Refusal
+
+    if "signal" in sys.argv:
+        all_types()  # imports their modules, which must be instrumented too
 
 SLOW_SECONDS = 1  # of processor time
 MEMORY_BYTES = 4 * 2**30

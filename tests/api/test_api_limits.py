@@ -20,6 +20,7 @@ from stoker.hot.limits import in_force
 LOW = Limits(
     nesting=2,
     resources_per_tree=20,
+    bytes_per_tree=30_000,
     signal_bytes=1000,
     signals_per_minute=3,
     template_bytes=20_000,
@@ -67,7 +68,6 @@ def test_each_default_limit_is_named(api, case):
     ("template", "limit"),
     [
         (HEADER + "#" * 20_000, "template_bytes=20,000"),
-        (hot({}, description="x" * 20_001), "template_bytes=20,000"),
         (f"{HEADER}description: [{'1,' * 501}]", "template_values=500"),
         (json.dumps(hot({}, description=[1] * 501)), "template_values=500"),
         (hot({}, description=[1] * 501), "template_values=500"),
@@ -75,6 +75,7 @@ def test_each_default_limit_is_named(api, case):
         (f"{HEADER}description: {'[' * 13}{']' * 13}", "template_depth=12"),
         (f"{HEADER}description: {'[' * 5000}", "template_depth=12"),
         (valued({"list_join": ["x" * 100, ["a"] * 60]}), "function_output_bytes=5,000"),
+        (hot({"g": group(10, dummy(value="x" * 3000))}), "bytes_per_tree=30,000"),
         (valued(*range(21)), "resources_per_tree"),
         (hot({"g": group(5, group(5, dummy()))}), "resources_per_tree"),
         (hot({"g": group(1, group(1, group(1, dummy())))}), "Recursion depth exceeds 2"),
@@ -114,6 +115,17 @@ def test_only_the_first_of_thousands_of_mistakes_get_a_hint(api):
     message = refusal(api, {"template": hot({}, parameters=declared), "parameters": given})
     assert message.count("was not defined") == 1000
     assert 0 < message.count("Did you mean") < 30
+
+
+def test_problems_below_a_huge_key_do_not_each_hold_a_copy_of_it(api):
+    lookalikes = {"x" * 2**20: [{"get_parm": n} for n in range(2000)]}
+    assert len(api.send("POST", "/validate", {"template": valued(lookalikes)}).content) < 2**21
+
+
+def test_a_number_too_large_for_a_float_breaks_its_constraint(api):
+    rules = [{"modulo": {"step": 2.0, "offset": 0}}]
+    template = hot({}, parameters={"n": {"type": "number", "constraints": rules}})
+    assert "'n' is invalid" in refusal(api, {"template": template, "parameters": {"n": 10**400}})
 
 
 def test_a_flood_of_signals_is_refused_for_that_resource_alone(tight):

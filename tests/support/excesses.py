@@ -5,6 +5,7 @@ import json
 from support.templates import dummy, hot, resource
 
 HEADER = "heat_template_version: wallaby\n"
+LARGE = {"get_param": "large"}
 ENDLESS_QUERY = "range(199).select(range(199).select(range(199).select($ + {}).sum()).sum()).sum()"
 
 
@@ -56,6 +57,11 @@ def conditions():
     return hot({f"r{name}": dummy() | {"condition": name} for name in asks}, conditions=asks)
 
 
+def copies(definition):
+    large = {"large": {"type": "string", "default": "x" * 2**22}}
+    return hot({f"r{n}": definition for n in range(1100)}, parameters=large)
+
+
 def recursion():
     template = hot({f"r{n}": {"type": "self.yaml"} for n in range(10)})
     return {"template": template, "files": {"self.yaml": json.dumps(template)}}
@@ -80,6 +86,8 @@ EXCESSES = {
     "allowed_pattern": ("query_seconds", _of(patterns)),
     "yaql in properties": ("query_seconds", _of(queries)),
     "yaql in conditions": ("query_seconds", _of(conditions)),
+    "copies of a value": ("bytes_per_tree", _of(lambda: copies(dummy(value=LARGE)))),
+    "errors that quote it": ("text of errors", _of(lambda: copies(dummy(wait_secs=LARGE)))),
     "nesting": ("Recursion depth", recursion),
     "one group": ("at most 100000 members", _of(lambda: hot({"g": group(10**9, dummy())}))),
     "groups of groups": (

@@ -13,10 +13,12 @@ from stoker.engine.names import Directory
 from stoker.engine.resolve import remembered_names, resolve
 from stoker.engine.secrecy import Secrets
 from stoker.engine.staging import stage_child
+from stoker.engine.tally import Tally
 from stoker.engine.view import StackView, no_such_attribute
 from stoker.hot.blueprint import AttributeUse, ResourceDefinition
+from stoker.hot.derived import texts
 from stoker.hot.formats import FORMATS
-from stoker.hot.limits import EXCEEDED, too_many_resources
+from stoker.hot.limits import EXCEEDED
 from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean, few_hints
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.records import Role
@@ -66,55 +68,49 @@ class Validation:
     problems: list[Problem] = field(default_factory=list)
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
     directory: Directory | None = None
-    _counted: int = 0  # resources so far, so that an endless tree is given up early
-    _past_a_limit: bool = False  # then nothing more is judged, so that the refusal comes soon
+    _tally: Tally = field(init=False)
 
     @few_hints()
     def run(self, view: StackView) -> Judged:
         self.directory = Directory(view, foreseeing=True) if self.checks_names else None
+        self._tally = Tally(view.runtime.limits)
         judged = self._judge(view)
-        if self._counted > (limit := view.runtime.limits.resources_per_tree):
-            self.problems.append(too_many_resources(limit))
+        self.problems += filter(None, [self._tally.refusal])
         scrub = Secrets(view).scrub
         found = dict.fromkeys(replace(it, message=scrub(it.message)) for it in self.problems)
         self.problems = list(found)
         return judged
 
     def _judge(self, view: StackView, *, generated: bool = False) -> Judged:
-        judged, written = Judged(view), view.revision.template
-        count = (
-            len(written.get("resources") or ()) if generated and isinstance(written, dict) else 0
-        )
-        if self._counted + count > view.runtime.limits.resources_per_tree:
-            self._counted += count  # without binding them
-            return judged
+        judged, tally, written = Judged(view), self._tally, view.revision.template
+        if generated and isinstance(written, dict) and not tally.has_room(written.get("resources")):
+            return judged  # without binding them
         blueprint = view.blueprint
         self.problems += blueprint.problems
-        self._note_limits(blueprint.problems)
+        tally.note(blueprint.problems)
         self._check_parameters(view)
-        sizes: dict[str, int] = {}
+        alike: dict[str, tuple[int, int]] = {}  # the resources and the bytes that each adds
         for name, definition in blueprint.resources.items():
-            likeness = definition.type if generated else name
-            if self._counted > view.runtime.limits.resources_per_tree or self._past_a_limit:
+            if tally.spent:
                 break
-            self._counted += sizes.get(likeness, 1)
-            if likeness not in sizes:
+            if (likeness := definition.type if generated else name) in alike:
+                tally.add(*alike[likeness])
+            else:
+                resources, size = tally.resources, tally.bytes
+                tally.add(resources=1)
                 try:
                     self._judge_resource(judged, definition)
                 except (TemplateError, Failure, CloudError) as error:
                     self._report(error, definition)
-                sizes[likeness] = 1 + (judged.children[name].size if name in judged.children else 0)
-            judged.size += sizes[likeness]
+                alike[likeness] = tally.resources - resources, tally.bytes - size
+            judged.size += alike[likeness][0]
         for use in blueprint.attribute_uses:
             self._check_attribute(judged, use)
         return judged
 
-    def _note_limits(self, problems: Sequence[Problem]) -> None:
-        self._past_a_limit |= any(it.kind == EXCEEDED and not it.warning for it in problems)
-
     def _report(self, error: Exception, definition: ResourceDefinition) -> None:
         message = error.message if isinstance(error, Failure) else str(error)
-        self._past_a_limit |= isinstance(error, Failure) and error.kind == EXCEEDED
+        self._tally.spent |= isinstance(error, Failure) and error.kind == EXCEEDED
         for problem in error.problems if isinstance(error, TemplateError) else [Problem(message)]:
             if problem.kind == "ResourceTypeUnavailable" and self.skip_absent_services:
                 continue
@@ -150,8 +146,8 @@ class Validation:
             self._judge_values(judged, definition, kind)
         except (TemplateError, Failure, CloudError) as error:
             self._report(error, definition)
-        self._note_limits(self.problems[before:])
-        if self.shallow and not self._past_a_limit:
+        self._tally.note(self.problems[before:])
+        if self.shallow and not self._tally.spent:
             self.problems[before:] = [
                 problem
                 if _is_of_form(problem, definition, kind)
@@ -165,6 +161,7 @@ class Validation:
         view, name, before = judged.view, definition.name, len(self.problems)
         remembered = remembered_names(view, name)
         desired = resolve(view, definition, self.directory, remembered, self.problems)
+        self._tally.add(size=sum(map(len, texts([desired.properties, desired.metadata]))))
         if any(not problem.warning for problem in self.problems[before:]):
             if self.shallow and isinstance(kind, ProviderType):  # its parameters are still listed
                 self._judge_child(judged, definition, desired, kind)

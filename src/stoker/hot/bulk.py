@@ -37,6 +37,8 @@ def check_yaml(text: str, name: str) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent)
         values += 1
         if depth > deepest:
-            raise limits.too_deep(Place(name, event.start_mark.line + 1))
+            raise limits.too_deep(
+                Place(name, event.start_mark.line + 1 if event.start_mark else None)
+            )
         if values > most:
             raise limits.too_many_values(Place(name))

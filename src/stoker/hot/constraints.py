@@ -53,7 +53,7 @@ class Modulo:
         try:
             if to_number(value) % self.step == self.offset:
                 return None
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             return self.description or str(error)
         return self.description or (
             f"{value} is not a multiple of {self.step} with an offset of {self.offset}"

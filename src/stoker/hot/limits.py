@@ -19,6 +19,7 @@ QUERY_SECONDS = 1.0  # of processor time, for one yaql query or one allowed_patt
 DEEPEST_NESTING = 150  # beyond this, Python's own stack would be the limit
 NUMBER_DIGITS = 1000
 NAME_LENGTH = 512  # of a resource or an id; PostgreSQL indexes up to 2,704 bytes
+PROBLEM_CHARACTERS = 2**20  # of errors, and again of warnings: each may quote a large value
 REGISTRY_STEPS = 200
 NAME_HINTS = 25  # misspelt resources in one template for which the nearest name is sought
 BYTES_PER_NODE = 64  # what a value counts for in function output, besides its text
@@ -68,6 +69,10 @@ def wording(what: str, limit: float, name: str = "") -> str:
 
 def too_deep(place: Place | None = None) -> TemplateError:
     return exceeded("nesting depth", active.template_depth, place, "template_depth")
+
+
+def too_many_errors() -> Problem:
+    return Problem(wording("the text of errors", PROBLEM_CHARACTERS), kind=EXCEEDED)
 
 
 def too_many_resources(most: int, place: Place | None = None) -> Problem:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 import yaml
 
 from stoker.hot import bulk, limits
-from stoker.hot.problems import Place, Problem, TemplateError
+from stoker.hot.problems import Place, Problem, TemplateError, dotted
 from stoker.hot.unknown import UNKNOWN
 
 Path: TypeAlias = tuple[str | int, ...]
@@ -33,7 +33,7 @@ class Document:
         """The place of `path`, on the line of its nearest part that is written in the file."""
         prefixes = (path[:length] for length in range(len(path), 0, -1))
         line = next((self.lines[prefix] for prefix in prefixes if prefix in self.lines), None)
-        return Place(self.name, line, ".".join(map(str, path)))
+        return Place(self.name, line, dotted(path))
 
 
 def load_yaml(source: str | bytes, name: str) -> Any:
@@ -76,17 +76,14 @@ def _decode(source: str | bytes, name: str) -> str:
 
 def _as_json_data(data: Any, name: str) -> Any:
     """A bounded copy of data that came already parsed."""
-    nodes, characters, place, allowed = 0, 0, Place(name), limits.active
+    nodes, place, allowed = 0, Place(name), limits.active
 
     def copy(value: Any, depth: int) -> Any:
-        nonlocal nodes, characters
+        nonlocal nodes
         nodes += 1
         if nodes > allowed.template_values:
             raise limits.too_many_values(place)
         if isinstance(value, str):
-            if (characters := characters + len(value)) > allowed.template_bytes:
-                what = "a file's size in bytes"
-                raise limits.exceeded(what, allowed.template_bytes, place, "template_bytes")
             return _as_unicode(value, place)
         if value is None or value is UNKNOWN or isinstance(value, int | float):
             return value

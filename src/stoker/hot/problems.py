@@ -8,9 +8,15 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 HINT_COMPARISONS = 10_000  # of one name with another, under `few_hints`
+LONGEST_PATH = 2000  # characters
 LONGEST_HINT = 100  # characters
 
 _comparisons_left: ContextVar[list[int] | None] = ContextVar("comparisons_left", default=None)
+
+
+def dotted(keys: Iterable[str | int]) -> str:
+    """Cut short, or each of the many places below one huge key would hold a copy of it."""
+    return ".".join(str(key)[:LONGEST_PATH] for key in keys)[:LONGEST_PATH]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +28,7 @@ class Place:
     path: str = ""  # such as resources.web.properties.image
 
     def below(self, *keys: str | int) -> "Place":
-        return replace(self, path=".".join(str(key) for key in (self.path, *keys) if key != ""))
+        return replace(self, path=dotted(key for key in (self.path, *keys) if key != ""))
 
     def __str__(self) -> str:
         spot = f"{self.file}:{self.line}" if self.line else self.file

@@ -7,7 +7,7 @@ from typing import Any
 
 from stoker.hot.expressions import failure_at
 from stoker.hot.functions.arguments import kind_of
-from stoker.hot.limits import EXCEEDED
+from stoker.hot.limits import EXCEEDED, PROBLEM_CHARACTERS, too_many_errors
 from stoker.hot.loading import Document, Path
 from stoker.hot.problems import Problem, TemplateError, did_you_mean
 
@@ -18,6 +18,7 @@ class Report:
     def __init__(self, document: Document) -> None:
         self.document = document
         self._problems: dict[Problem, None] = {}
+        self._characters = {False: 0, True: 0}  # by whether they are of warnings
         self.past_a_limit = False  # then nothing costly is tried, so that the refusal comes soon
 
     @property
@@ -26,6 +27,13 @@ class Report:
 
     def add(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
+            if problem in self._problems:
+                continue
+            if self._characters[problem.warning] > PROBLEM_CHARACTERS:
+                if problem.warning:
+                    continue
+                problem = too_many_errors()
+            self._characters[problem.warning] += len(problem.message) + len(problem.place.path)
             self._problems[problem] = None
             self.past_a_limit |= problem.kind == EXCEEDED and not problem.warning
 

@@ -21,6 +21,7 @@ from stoker.hot.template import Template
 from stoker.hot.unknown import UNKNOWN, is_known
 
 MASK = "******"
+CAUSES_SHOWN = 10  # for one parameter, as each may quote its value
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,8 +149,10 @@ class ParameterValues:
     def _violations(
         self, parameter: Parameter, rules: Iterable[Constraint], written: Any, value: Any
     ) -> list[str]:
-        causes = []
+        causes: list[str] = []
         for rule in rules:
+            if len(causes) == CAUSES_SHOWN:
+                break
             needs_text = parameter.type == "string" and isinstance(rule, AllowedPattern | Length)
             if needs_text and isinstance(written, int | float):
                 causes.append(f"the value is {kind_of(written)}; quote it to make it a string")
