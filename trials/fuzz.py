@@ -22,7 +22,11 @@ import atheris
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-with atheris.instrument_imports(include=["stoker"], enable_loader_override=False):
+SIGNAL_READERS = [
+    *("stoker.api.wire", "stoker.hot.bulk", "stoker.resources.groups.policy"),
+    *(f"stoker.resources.guests.{name}" for name in ("handles", "deployments", "answers")),
+]
+with atheris.instrument_imports(include=SIGNAL_READERS if "signal" in sys.argv else ["stoker"]):
     from stoker.api.wire import answer, decode
     from stoker.app.isolation import IsolatedRunner
     from stoker.hot.blueprint import Identity, bind
