@@ -25,7 +25,6 @@ from stoker.cloud.connection import Connection, load_settings
 
 STOKER = Path(sys.executable).with_name("stoker")
 PATIENCE = 300  # seconds for one step
-KILLS_PER_STEP = 2  # the second strikes the recovery from the first
 LISTINGS = {
     "servers": ("compute", "/servers/detail"),
     "networks": ("network", "/networks"),
@@ -126,7 +125,7 @@ class Trial:
 
     def _endure(self, step: str, is_done: Callable[[], bool]) -> None:
         """Only a kill that strikes unfinished work counts."""
-        for _ in range(min(KILLS_PER_STEP, self._options.kills - self.kills.total())):
+        for _ in range(min(self._options.per_step, self._options.kills - self.kills.total())):
             time.sleep(delay := self._chance.uniform(0, self._options.within))
             if is_done():
                 return
@@ -190,7 +189,7 @@ def until(probe: Callable[[], bool], what: str) -> None:
     deadline = time.monotonic() + PATIENCE
     while not probe():
         assert time.monotonic() < deadline, f"not within {PATIENCE} s: {what}"
-        time.sleep(0.3)
+        time.sleep(1)
 
 
 @contextmanager
@@ -201,12 +200,14 @@ def holding(lock: Path | None) -> Iterator[None]:
     with lock.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
+    time.sleep(5)  # flock is not fair: to ask again at once would starve those who wait
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--os-cloud", required=True, help="a cloud from clouds.yaml")
     parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--per-step", type=int, default=2, help="all but one strike a recovery")
     parser.add_argument("--within", type=float, default=5, help="the most seconds before a kill")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--image", default="cirros")
