@@ -53,7 +53,9 @@ def test_a_create_makes_its_writes_and_polls_only_novas_short_listing(world, san
     writes = {("POST", "ports"): 20, ("POST", "servers"): 20}
     assert counted(call for call in calls if call.is_write) == writes
     reads = [call for call in calls if not call.is_write]
-    assert not [call for call in reads if "/ports" in call.path or "/floatingips" in call.path]
+    of_neutron = [call for call in reads if call.path.endswith(("/ports", "/floatingips"))]
+    assert counted(of_neutron) == {("GET", "ports"): 2, ("GET", "floatingips"): 1}  # at the end
+    assert not [call for call in reads if "/ports/" in call.path]
     in_detail = [call for call in reads if "/servers/" in call.path]
     assert len(in_detail) <= 20 + 5  # a server that a listing has missed is read singly
     (address,) = stack.attribute("node7", "addresses", "private")

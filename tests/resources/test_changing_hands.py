@@ -1,14 +1,17 @@
 """Stacks of a shared service that pass from one user, or one token, to the next."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 from support.hosting import hosted
 from support.http import Client
 from support.servers import node, nova
-from support.templates import attr, autoscaling, hot, port, ref
+from support.templates import attr, hot, ref
 from support.world import eventually
+
+from stoker.cloud.errors import Unavailable
 
 KEYED = {"key": nova("KeyPair", name="team", save_private_key=True)}
 OUTPUTS = {"public": attr("key", "public_key"), "private": attr("key", "private_key")}
@@ -59,13 +62,17 @@ def test_a_stack_outlasts_the_token_of_an_application_credential(host):
     proof = {"id": made["id"], "secret": made["secret"]}
     identity = {"methods": ["application_credential"], "application_credential": proof}
     login = keystone.send("POST", "/auth/tokens", json={"auth": {"identity": identity}})
-    application = Client(host.url, login.headers["X-Subject-Token"], cloud.project_id)
-    body = {"stack_name": "lasting", "template": hot(autoscaling(port(name="member"), 0))}
-    url = application.call("POST", "/stacks", body, 201)["stack"]["links"][0]["href"]
-    api = host.client()
-    api.wait(url, "CREATE_COMPLETE")
+    held = {"token": login.headers["X-Subject-Token"], "expires": ends}
+    api, tenancy = host.client(), host.service.tenancy
+    stack = host.service.find_stack(tenancy.identify(api.token), api.create(hot({})).split("/")[-1])
+    stack = replace(stack, credential=held)
 
     eventually(lambda: time.time() > ends)
-    api.call("POST", url + "/resources/grow/signal")
-    eventually(lambda: any(it["name"] == "member" for it in host.sandbox.objects("ports")))
-    assert application.send("GET", url).status_code == 401
+    assert tenancy.of(stack).api("network").post("/networks", {"network": {}})
+    assert (
+        Client(host.url, held["token"], cloud.project_id).send("GET", "/stacks").status_code == 401
+    )
+
+    host.sandbox.expire_tokens()  # which also revokes them
+    with pytest.raises(Unavailable):
+        tenancy.of(stack).api("network").get("/networks")

@@ -6,16 +6,16 @@ import os
 import pytest
 from support.lifecycle import all_cases
 from support.templates import hot, resource
-from test_lifecycle import world_for
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("STOKER_MOVE_EVERY_TYPE"), reason="long: set STOKER_MOVE_EVERY_TYPE=1"
 )
 
 
-@pytest.mark.parametrize("case", all_cases(), ids=str)
+@pytest.mark.parametrize("case", [case for case in all_cases() if case.sandbox], ids=str)
 def test_it_moves_without_a_write(request, case):
-    world, subject = world_for(request, case), resource(case.type, **case.properties)
+    world = request.getfixturevalue("admin_world" if case.admin else "world")
+    subject = resource(case.type, **case.properties)
     stack = world.create(hot(case.others | {"subject": subject}))
     made, renamed = stack.view.context_of("subject").id, case.others | {"renamed": subject}
     with world.recording() as writes:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
@@ -17,6 +18,7 @@ from stoker.cloud.services import Service
 from stoker.model.records import Json
 
 MESSAGE_KEYS = ("message", "faultstring", "description")
+PAGE_RETRIES = 2
 PLACE = ("marker", "offset", "limit")
 NOT_IMPLEMENTED = 501
 THROTTLED = (429, 498)  # the second is Swift's
@@ -77,7 +79,7 @@ class ServiceApi:
                 return
             params |= following
             try:
-                page = self.get(path, params=params, **options)
+                page = self._further_page(path, params=params, **options)
             except Refused as error:
                 if error.status not in (400, 404):
                     raise
@@ -98,6 +100,13 @@ class ServiceApi:
         if not response.ok:
             raise self._classify(method, response)
         return response
+
+    def _further_page(self, path: str, **options: Any) -> Any:
+        """To start again after each passing error, a long listing might never reach its end."""
+        for _ in range(PAGE_RETRIES):
+            with suppress(Unavailable, Busy):
+                return self.get(path, **options)
+        return self.get(path, **options)
 
     def _exchange(self, method: str, path: str, options: Json) -> Response:
         status, started = tally.NO_ANSWER, time.monotonic()
