@@ -1,10 +1,13 @@
 """Saved plans, and what stops `up`."""
 
+import os
+import pty
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
-from support.commands import HEADER, outputs, stoker, stoker_json, write
+from support.commands import HEADER, STOKER, outputs, read_until, stoker, stoker_json, write
 
 pytestmark = pytest.mark.usefixtures("served")
 
@@ -72,3 +75,25 @@ def test_up_stops_at_the_quota_unless_forced():
     assert "GiB of volumes, the quota allows" in stoker("up huge -t t.yaml -y", expect=1).stderr
     stoker("show huge", expect=1)
     assert "CREATE_FAILED" in stoker("up huge -t t.yaml -y --force", expect=1).stderr
+
+
+@pytest.mark.slow
+def test_up_asks_again_if_the_stack_moves_while_its_plan_is_read():
+    write({"t.yaml": ECHO})
+    stoker("up raced -t t.yaml --yes")
+    keyboard, terminal = pty.openpty()
+    command = [STOKER, "up", "raced", "-t", "t.yaml", "-P", "text=mine"]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert '"one" → "mine"' in read_until(process, "1 to update")
+            stoker("up raced -t t.yaml -P text=theirs --yes")
+            os.write(keyboard, b"y\n")
+            again = read_until(process, "1 to update")
+            assert "Planning again" in again and '"theirs" → "mine"' in again
+            assert stoker_json("show raced -o text") == "theirs"
+            os.write(keyboard, b"y\n")
+            read_until(process, "Updated raced")
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
