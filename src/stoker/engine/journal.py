@@ -10,6 +10,9 @@ from stoker.model.records import Config, Deployment, Event, Object, Resource, Ro
 from stoker.store.database import Store
 
 
+SECONDS_TO_GATHER = 0.02  # for writes that nobody is waiting for
+
+
 class JournalBroken(Exception):
     """A commit failed. Memory is now ahead of the store, so the loop must start afresh."""
 
@@ -46,6 +49,7 @@ class Journal:
         self._store, self._root_id, self._lease = store, root_id, lease
         self._open, self._committing = Batch(), Batch()
         self._wanted = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
         self._broken: Exception | None = None
         self._sent: set[str] = set()  # the objects for which this node has sent a create
 
@@ -54,12 +58,12 @@ class Journal:
         self._open.kept[_key(record)] = record
         if self._lease and type(record) is Object and record.doubted:
             self._sent.add(record.id)
-        self._wanted.set()
+        self._commit_soon()
 
     def remove(self, record: object) -> None:
         self._open.kept.pop(_key(record), None)
         self._open.removed[_key(record)] = record
-        self._wanted.set()
+        self._commit_soon()
 
     def read(self, kind: type, record_id: str) -> Any:
         """The record as it will be once all is committed."""
@@ -78,6 +82,8 @@ class Journal:
     async def durable(self) -> None:
         """Returns once all that was written so far is on disk."""
         if (last := self._open or self._committing) and not self._broken:
+            if last is self._open:
+                self._wanted.set()
             await last.done.wait()
         if self._broken:
             raise JournalBroken from self._broken
@@ -107,6 +113,9 @@ class Journal:
         while True:
             await self._wanted.wait()
             self._wanted.clear()
+            if self._timer:
+                self._timer.cancel()
+                self._timer = None
             self._committing, self._open = self._open, Batch()
             try:
                 if self._broken:
@@ -119,6 +128,10 @@ class Journal:
             finally:
                 self._committing.done.set()
             self._committing = Batch()
+
+    def _commit_soon(self) -> None:
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(SECONDS_TO_GATHER, self._wanted.set)
 
     def _commit(self, batch: Batch) -> None:
         ours = {item.id: item.generation for item in batch.kept.values() if type(item) is Stack}

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Generic, TypeVar
 
-from pydantic import TypeAdapter
+import msgspec
 from sqlalchemy import Table
 
 from stoker.model import records
@@ -22,26 +22,34 @@ class Shape(Generic[R]):
 
     def __init__(self, record: type[R], table: Table, **derived: Callable[[R], Any]) -> None:
         self.table, self._derived = table, derived
-        self._adapter = TypeAdapter(record)
+        self._record, self._decode = record, msgspec.json.Decoder(record).decode
         plain = [name for name in table.c.keys() if name not in ("sealed", "position")]  # noqa: SIM118
         self._copied = [name for name in plain if name not in derived]
         self.key = ["id"] if "id" in plain else [column.name for column in table.primary_key]
 
     def to_row(self, cipher: Cipher, record: R) -> dict[str, Any]:
         row = {name: getattr(record, name) for name in self._copied}
-        row |= {name: derive(record) for name, derive in self._derived.items()}
-        return row | {"sealed": cipher.seal(self._as_json(record))}
+        for name, derive in self._derived.items():
+            row[name] = derive(record)
+        row["sealed"] = cipher.seal(self._as_json(record))
+        return row
+
+    def from_sealed(self, cipher: Cipher, sealed: bytes) -> R:
+        return self._from_json(cipher.open(sealed))
 
     def _as_json(self, record: R) -> bytes:
         try:
-            return self._adapter.dump_json(record, warnings="error")
-        except ValueError:  # a field of another type, or a lone surrogate that a guest sent
-            text = json.dumps(self._adapter.dump_python(record, warnings=False), default=list)
-            self._adapter.validate_python(json.loads(text))  # store nothing that cannot be read
-            return text.encode()
+            text = msgspec.json.encode(record)
+        except (TypeError, ValueError):  # a key that is no text, or a guest's lone surrogate
+            text = json.dumps(asdict(record), default=list).encode()  # type: ignore[call-overload]
+        self._from_json(text)  # store nothing that cannot be read
+        return text
 
-    def from_sealed(self, cipher: Cipher, sealed: bytes) -> R:
-        return self._adapter.validate_python(json.loads(cipher.open(sealed)))
+    def _from_json(self, text: bytes) -> R:
+        try:
+            return self._decode(text)
+        except msgspec.DecodeError:  # what only Python's own JSON can spell
+            return msgspec.convert(json.loads(text), self._record, strict=False)
 
 
 SHAPES: dict[type, Shape[Any]] = {
