@@ -169,13 +169,13 @@ class Api:
             raise SystemExit(f"{method} {path}: {reply.status_code} {reply.text[:600]}")
         return reply.json() if reply.content and reply.text[0] in "{[" else None
 
-    def settled(self, path, meanwhile=lambda: None):
+    def settled(self, path, action="", meanwhile=lambda: None):
         def state():
             meanwhile()
             stack = self("GET", f"{path}?resolve_outputs=false")["stack"]
             if stack["stack_status"].endswith("FAILED"):
                 raise SystemExit(stack["stack_status_reason"])
-            return stack["stack_status"].endswith("COMPLETE")
+            return stack["stack_status"].endswith(f"{action}_COMPLETE")
 
         until(state)
 
@@ -258,14 +258,14 @@ class Trials:
         body |= {"tags": "moving", "timeout_mins": 17}
         path = f"/stacks/{name}/{self.heat('POST', '/stacks', body)['stack']['id']}"
         self.cleanup.callback(self.sweep, path)
-        self.heat.settled(path, lambda: meanwhile(path))
+        self.heat.settled(path, "CREATE", lambda: meanwhile(path))
         return name, path
 
     def sweep(self, path):
         for api in (self.api, self.heat):
             with suppress(SystemExit):
                 api("DELETE", path)
-                api.settled(path)
+                api.settled(path, "DELETE")
 
     def grow(self, api, path):
         before = api.outputs(path)
@@ -306,11 +306,9 @@ class Trials:
             resource["deletion_policy"] = "Retain"
             resource.get("properties", {}).pop("desired_capacity", None)
         self.heat("PATCH", path, {"template": template})
-        time.sleep(3)
-        self.heat.settled(path)
+        self.heat.settled(path, "UPDATE")
         self.heat("DELETE", path)
-        time.sleep(3)
-        self.heat.settled(path)
+        self.heat.settled(path, "DELETE")
         check(self.inventory() == whole, "Retain and delete in Heat left every object")
         left = self.heat("GET", f"/stacks/{nested}?resolve_outputs=false")["stack"]
         print(f"       Heat keeps the group's nested stack, {left['stack_status']}")
@@ -346,8 +344,7 @@ class Trials:
         runs = [api("GET", offer)["metadata"]["deployments"] for api in (self.heat, self.api)]
         check(runs[0][0]["id"] == runs[1][0]["id"], "the guest is offered the run that it has done")
         self.heat("DELETE", f"{path}/abandon")
-        time.sleep(3)
-        self.heat.settled(path)
+        self.heat.settled(path, "DELETE")
         check(self.inventory() == whole, "abandon in Heat left every object")
         self.stoker(f"down {name} --yes")
         check(self.inventory() == empty, "down leaves nothing")
@@ -365,8 +362,7 @@ class Trials:
         check(len(self.heat.outputs(path)["servers"]) == 2, "Heat scales the stack that it kept")
         self.stoker(f"import {name} --from-heat {self.options.heat}")
         self.heat("DELETE", f"{path}/abandon")
-        time.sleep(3)
-        self.heat.settled(path)
+        self.heat.settled(path, "DELETE")
         whole, exported = self.inventory(), self.api("DELETE", f"{path}/abandon")
         body = {"stack_name": name, "adopt_stack_data": json.dumps(exported)}
         body |= {"files": exported["files"], "parameters": {"token": "s3cret"}}

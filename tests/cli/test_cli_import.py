@@ -197,6 +197,7 @@ def test_hidden_parameters_come_from_the_export_or_the_user(host):
         host.api.wait(path, "DELETE_COMPLETE")
 
 
+@pytest.mark.slow
 def test_all_takes_what_it_can_and_the_rest_later(host):
     heat, own = Client.of(host.heat_url, host.cloud("sandbox-alt")), "--os-cloud sandbox-alt"
     heat.create(HEADER, name="plain")
@@ -281,6 +282,7 @@ def test_objects_made_by_hand(host):
     assert neutron.read(f"/networks/{net}") is None
 
 
+@pytest.mark.slow
 def test_a_damaged_stack_arrives_and_an_update_mends_it(host):
     more = """
   ports:
@@ -308,6 +310,7 @@ outputs: {ports: {value: {get_attr: [ports, id]}}}
     assert [url.rpartition("/")[2] for url in host.writes()] == ["ports", "routers"]
 
 
+@pytest.mark.slow
 def test_a_suspended_server_keeps_the_image_that_it_booted_from(host):
     glance, rename = host.cloud("sandbox").api("image"), {"op": "replace", "path": "/name"}
 

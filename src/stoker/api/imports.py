@@ -6,7 +6,14 @@ The client reads Heat and posts what it found, so Stoker is never told to fetch 
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 from starlette.responses import Response
 
 from stoker.api import bodies
@@ -27,10 +34,13 @@ class Shape(BaseModel):
     model_config = ConfigDict(strict=True)
 
 
-class Named(Shape):
-    model_config = ConfigDict(strict=True, extra="allow")
+def _named(entry: Json) -> Json:
+    if not isinstance(entry.get("name"), str):
+        raise ValueError("it needs a name")
+    return entry
 
-    name: str
+
+Named = Annotated[Json, AfterValidator(_named)]
 
 
 class RunConfig(Shape):

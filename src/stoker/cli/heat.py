@@ -67,7 +67,8 @@ class Heat:
         try:
             found = list(self._listing({"global_tenant": True} if everywhere else {}))
         except Refused:
-            if not everywhere or "admin" not in self._login.auth.get_access(self._login).role_names:
+            proof: Any = self._login.auth
+            if not everywhere or "admin" not in proof.get_access(self._login).role_names:
                 raise
             found = list(self._listing({}))
         found = [each | {"project": each.get("project") or own} for each in found]
