@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import requests
 from support.templates import attr, autoscaling, dummy, hot, port, resource, server
 from support.world import eventually
@@ -60,6 +61,7 @@ def test_bad_requests_to_scale_store_nothing_and_receipts_hold_no_bodies(api, ho
     assert "hunter2" not in json.dumps([newest, older])
 
 
+@pytest.mark.slow
 def test_an_instance_group_is_scaled_until_its_template_gives_another_size(api):
     def template(size):
         config = {"ImageId": "cirros", "InstanceType": "m1.nano"}
@@ -93,6 +95,7 @@ def test_heats_routes_respect_a_protection(api):
     api.delete(url)
 
 
+@pytest.mark.slow
 def test_a_restore_is_refused_if_it_would_harm_and_otherwise_undoes_moves(api):
     url = api.create(hot({"a": port()}))
     before = api.get(f"{url}/resources/a")["resource"]["physical_resource_id"]
@@ -108,6 +111,7 @@ def test_a_restore_is_refused_if_it_would_harm_and_otherwise_undoes_moves(api):
     assert api.get(f"{url}/resources/a")["resource"]["physical_resource_id"] == before
 
 
+@pytest.mark.slow
 def test_guests_and_alarms_reach_what_has_left_a_stack_that_is_gone(api):
     vm = server(user_data_format="SOFTWARE_CONFIG", software_config_transport="POLL_SERVER_HEAT")
     inner = autoscaling(dummy(), 0) | {"vm": vm}

@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
 from support.commands import stoker, stoker_json, write
 from support.templates import autoscaling, dummy, hot, port
 
 
+@pytest.mark.slow
 def test_scaling_protecting_and_the_receipts(served):
     write({"t.yaml": json.dumps(hot(autoscaling(dummy(), 1)))})
     stoker("up steered -t t.yaml --yes")
@@ -22,6 +24,7 @@ def test_scaling_protecting_and_the_receipts(served):
     assert outcomes == ["Already at 2", "Applied (2 to 1), not 0: 1 member is protected"]
 
 
+@pytest.mark.slow
 def test_a_rollback_undoes_a_move_and_can_itself_be_undone(served):
     def ids():
         shown = stoker_json("show moved")["resources"]

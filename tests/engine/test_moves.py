@@ -1,11 +1,13 @@
 """Renaming resources, and moving them into and out of nested stacks."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support.templates import attr, autoscaling, dummy, hot, port, ref, resource, server
 
-from stoker.service import protection
+from stoker.service import changes, protection
+from stoker.service.drafts import StackRequest
 from stoker.service.errors import Refusal
 
 FAILING = dummy(fail=True)
@@ -36,6 +38,7 @@ def moved(stack, template, moves, **request):
     return plan
 
 
+@pytest.mark.slow
 def test_a_renamed_server_keeps_its_id_its_name_and_its_own_port(world):
     own_port = server(
         networks=[{"network": "private", "port_extra_properties": {"admin_state_up": True}}]
@@ -66,6 +69,7 @@ def test_a_move_into_a_new_nested_stack_and_out_again(world):
     assert stack.id_of("nic") == nic
 
 
+@pytest.mark.slow
 def test_a_resource_can_be_wrapped_in_a_template_of_its_own_name(world):
     stack, files = world.create(hot({"nic": port()})), {"nic.yaml": nested({"port": port()})}
     nic = stack.id_of("nic")
@@ -75,6 +79,7 @@ def test_a_resource_can_be_wrapped_in_a_template_of_its_own_name(world):
     assert stack.id_of("nic") == nic
 
 
+@pytest.mark.slow
 def test_a_group_moves_with_its_members_and_its_urls(world):
     group = autoscaling(port(), 2)
     stack = world.create(hot(group))
@@ -90,6 +95,7 @@ def test_a_group_moves_with_its_members_and_its_urls(world):
     assert tier.attribute("group", "current_size") == 3
 
 
+@pytest.mark.slow
 def test_a_resource_becomes_the_first_member_of_a_new_group(world):
     stack = world.create(hot({"nic": port()}))
     nic, group = stack.id_of("nic"), resource("OS::Heat::ResourceGroup", resource_def=port())
@@ -102,18 +108,21 @@ def test_a_resource_becomes_the_first_member_of_a_new_group(world):
     )
 
 
+@pytest.mark.slow
 def test_a_star_renames_a_resource_in_every_member(world):
     template = hot(autoscaling({"type": "m.yaml"}, 2))
     stack = world.create(template, files={"m.yaml": nested({"a": port()})})
     moved(stack, template, {"group/*/a": "group/*/b"}, files={"m.yaml": nested({"b": port()})})
 
 
+@pytest.mark.slow
 def test_a_nested_stack_and_what_is_in_it_are_renamed_at_once(world):
     stack = world.create(hot({"a": resource("t.yaml")}), files={"t.yaml": nested({"x": port()})})
     files = {"t.yaml": nested({"y": port()})}
     moved(stack, hot({"b": resource("t.yaml")}), {"a/x": "b/y", "a": "b"}, files=files)
 
 
+@pytest.mark.slow
 def test_deletion_keeps_its_order_after_a_move_whose_update_failed(world):
     subnet = resource("OS::Neutron::Subnet", network=ref("net"), cidr="10.9.0.0/24")
     nic = port(network=ref("net"))
@@ -129,6 +138,7 @@ def test_deletion_keeps_its_order_after_a_move_whose_update_failed(world):
 
 
 @pytest.mark.parametrize("new", ["other", "tier/nic", "nic/nic"])
+@pytest.mark.slow
 def test_a_failed_update_rolls_its_moves_back(world, new):
     stack = world.create(hot({"nic": port()}))
     nic, (first, *inside) = stack.id_of("nic"), new.split("/")
@@ -142,6 +152,7 @@ def test_a_failed_update_rolls_its_moves_back(world, new):
 
 
 @pytest.mark.parametrize("steps", [0, 1, 2])
+@pytest.mark.slow
 def test_a_crash_leaves_a_move_made_once(world, steps):
     stack = world.create(hot({"nic": port()}))
     nic, files = stack.id_of("nic"), {"t.yaml": nested({"port": port(), "more": port()})}
@@ -155,7 +166,9 @@ def test_a_crash_leaves_a_move_made_once(world, steps):
 def test_an_update_inherits_the_moves_of_one_that_never_began(world):
     stack = world.create(hot({"old": port()}))
     nic, template = stack.id_of("old"), hot({"new": port()})
-    stack.update(template, moves={"old": "new"}, wait=False)
+    asleep = replace(world.service, wake=lambda root_id: None)
+    request = StackRequest(template=template, moves={"old": "new"})
+    changes.update(asleep, world.caller, stack.record, request)
     assert stack.update(template).id_of("new") == nic
 
 

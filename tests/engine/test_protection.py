@@ -66,6 +66,7 @@ def test_a_value_that_is_not_known_yet_counts_as_a_change(world):
         stack.update(template("two"))
 
 
+@pytest.mark.slow
 def test_a_group_whose_size_is_not_known_yet_may_lose_it(world):
     def template(value):
         group = resource("OS::Heat::ResourceGroup", count=attr("a", "output"), resource_def=dummy())
@@ -77,6 +78,7 @@ def test_a_group_whose_size_is_not_known_yet_may_lose_it(world):
 
 
 @pytest.mark.parametrize("path", ["tier/nic", "tier", None])
+@pytest.mark.slow
 def test_it_is_safe_inside_a_nested_stack_that_is_addressed_directly(world, path):
     stack = world.create(hot({"tier": resource("t.yaml")}), files=TIER)
     tier = stack.child("tier")
@@ -88,6 +90,7 @@ def test_it_is_safe_inside_a_nested_stack_that_is_addressed_directly(world, path
                 each.delete()
 
 
+@pytest.mark.slow
 def test_a_protected_stack_can_grow_and_take_back_a_failed_addition(world):
     stack = world.create(hot({"a": dummy()}))
     with protected(stack, None):

@@ -82,10 +82,19 @@ class Group(Nested):
         data, roster = context.data | intentions, Roster.of(context, recipe)
         if policy := self._update_policy(context, roster):
             self._excuse(roster, foresee(self._all_renewed(roster)))
-            while names := self._next_names(context, data, roster, policy):
-                roster.assumed.update(names)
+            self._foresee_surge(context, data, roster, policy)
         roster.renew(kept := self.choose(context, data, roster))
         return roster.child(kept, self.define)
+
+    def _foresee_surge(self, context: Context, data: Json, roster: Roster, policy: Rolling) -> None:
+        """Only a surge changes who is kept, and once a batch needs none, no later one does."""
+        seats = roster.seats(self.choose(context, data, roster))
+        roster.renew(names := [seat.name for seat in seats if not seat.serving])
+        roster.assumed.update(names)
+        seated = set(roster.versions)
+        while added := set(self._next_names(context, data, roster, policy)) - seated:
+            roster.assumed.update(added)
+            seated |= added
 
     # ---------------------------------------------------------------- the verb
 
