@@ -5,6 +5,7 @@ first of each kind is kept in FOLDER/findings, the run goes on, and the exit sta
 """
 
 import ast
+import inspect
 import json
 import random
 import resource
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import time
 import traceback
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -22,11 +23,8 @@ import atheris
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-SIGNAL_READERS = [
-    *("stoker.api.wire", "stoker.hot.bulk", "stoker.resources.groups.policy"),
-    *(f"stoker.resources.guests.{name}" for name in ("handles", "deployments", "answers")),
-]
-with atheris.instrument_imports(include=SIGNAL_READERS if "signal" in sys.argv else ["stoker"]):
+# All that a signal's run imports would take minutes to instrument, so it picks its own modules.
+with nullcontext() if "signal" in sys.argv else atheris.instrument_imports(include=["stoker"]):
     from stoker.api.wire import answer, decode
     from stoker.app.isolation import IsolatedRunner
     from stoker.hot.blueprint import Identity, bind
@@ -38,11 +36,7 @@ with atheris.instrument_imports(include=SIGNAL_READERS if "signal" in sys.argv e
     from stoker.hot.versions import VERSIONS
     from stoker.model.records import Signal, SignalKind
     from stoker.model.steps import Failure
-    from stoker.resources.registry import all_types
     from stoker.service.errors import Refusal
-
-    if "signal" in sys.argv:
-        all_types()  # imports their modules, which must be instrumented too
 
 SLOW_SECONDS = 1  # of processor time
 MEMORY_BYTES = 4 * 2**30
@@ -122,14 +116,27 @@ def environment_target():
     return merge
 
 
+def instrument(module):
+    classes = [it for _, it in inspect.getmembers(module, inspect.isclass)]
+    for holder in module, *classes:
+        for function in vars(holder).values():
+            if inspect.isfunction(function) and function.__module__ == module.__name__:
+                atheris.instrument_func(function)
+
+
 def signal_target():
     """Each type that takes signals, in a real stack on the sandbox. No effect is applied."""
     from support.templates import autoscaling, dummy, hot, ref, resource, server
     from support.world import World, eventually
 
+    from stoker.api import wire
     from stoker.cloud.connection import load_settings
+    from stoker.resources.groups import policy
+    from stoker.resources.guests import answers, deployments, handles
     from stoker.sandbox.server import Sandbox
 
+    for module in wire, policy, answers, deployments, handles:
+        instrument(module)
     sandbox = Sandbox()
     sandbox.start()
     settings = partial(load_settings, **sandbox.cloud_config("sandbox"))

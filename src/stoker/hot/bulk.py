@@ -1,12 +1,15 @@
 """Sizes up a text before it is parsed, as a parser in C holds up every other thread."""
 
 import io
+from collections import Counter
+from itertools import islice
 
 import yaml
 
 from stoker.hot import limits
 from stoker.hot.problems import Place
 
+_BATCH = 500  # events
 _SHALLOW_ENOUGH = 2000  # open brackets; libyaml's time grows with the square of their depth
 
 
@@ -30,15 +33,12 @@ def check_yaml(text: str, name: str) -> None:
     if len(text) <= most and text.count("[") + text.count("{") < _SHALLOW_ENOUGH:
         return
     values, depth = -4, 0  # the stream and the document each have a start and an end
-    for event in iter(yaml.CSafeLoader(io.StringIO(text)).get_event, None):
-        if isinstance(event, yaml.CollectionEndEvent):
-            depth -= 1
-            continue
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        values += 1
+    events = map(type, iter(yaml.CSafeLoader(io.StringIO(text)).get_event, None))
+    while seen := Counter(islice(events, _BATCH)):  # the reader has the last word on depth
+        ended = seen[yaml.SequenceEndEvent] + seen[yaml.MappingEndEvent]
+        depth += seen[yaml.SequenceStartEvent] + seen[yaml.MappingStartEvent] - ended
+        values += seen.total() - ended
         if depth > deepest:
-            raise limits.too_deep(
-                Place(name, event.start_mark.line + 1 if event.start_mark else None)
-            )
+            raise limits.too_deep(Place(name))
         if values > most:
             raise limits.too_many_values(Place(name))
