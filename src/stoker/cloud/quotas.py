@@ -17,7 +17,7 @@ class Quota:
 
 def read_quotas(cloud: Cloud, services: Iterable[str]) -> dict[str, Quota]:
     """By "SERVICE/NAME", as footprints name them. A service that does not tell is left out."""
-    found = {}
+    found: dict[str, Quota] = {}
     for service in sorted(set(services) & _READERS.keys()):
         try:
             quotas = _READERS[service](cloud) if cloud.offers(service) else {}

@@ -107,7 +107,7 @@ class KeyPair(ResourceType):
         return Created(wanted["name"], _import(context, pair | _owner(wanted)))
 
     def delete(self, context: Context) -> Steps:
-        users = {*context.data.get("users", ()), context.seen.get("user_id")} - {None}
+        users = {*context.data.get("users", ()), context.seen.get("user_id", context.cloud.user_id)}
         if "user" in context.object.properties or users <= {context.cloud.user_id}:
             nova(context).delete(_url(context.id), params=_owner(context.object.properties))
             return

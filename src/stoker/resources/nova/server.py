@@ -185,11 +185,12 @@ class Server(GuestHost):
         body = {"server": server}
         if "scheduler_hints" in wanted:
             body["os:scheduler_hints"] = wanted["scheduler_hints"]
+        begun = builds.as_begun(context, server["name"])
         server_id = nova(context).post("/servers", body)["server"]["id"]
         data = {"user_data_digest": changes.user_data_digest(wanted), "picked_ports": None}
         if context.operation.snapshot_id:
             data["restored_image"] = wanted.get("image")
-        return Created(server_id, builds.as_begun(context, server_id, server["name"]), data)
+        return Created(server_id, begun | {"id": server_id}, data)
 
     def settle(self, context: Context) -> Steps:
         yield from self.prepare_guest(context)

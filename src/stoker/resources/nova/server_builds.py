@@ -14,13 +14,13 @@ from stoker.resources.nova.server_networks import OWN_PORT
 from stoker.resources.nova.server_ports import wanted_ports
 
 
-def as_begun(context: Context, server_id: str, name: str) -> Json:
+def as_begun(context: Context, name: str) -> Json:
     """Stands for the observation of a server that Nova has just accepted."""
     siblings = filter(None, map(context.home.context_of, context.resource.requires))
     near = (*context.parts.values(), *(sibling.object for sibling in siblings))
     ports = {item.physical_id: item.seen for item in near if item.type == OWN_PORT and item.seen}
     wanted = wanted_ports(context.properties, context.parts)
-    seen: Json = {"id": server_id, "name": name, "status": "BUILD"}
+    seen: Json = {"name": name, "status": "BUILD"}
     if wanted and wanted.keys() <= ports.keys():
         seen[view.FORESEEN_PORTS] = [view.brief_port(ports[port]) for port in wanted]
     return seen
