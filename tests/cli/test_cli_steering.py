@@ -11,6 +11,7 @@ from support.templates import autoscaling, dummy, hot, port
 def test_scaling_protecting_and_the_receipts(served):
     write({"t.yaml": json.dumps(hot(autoscaling(dummy(), 1)))})
     stoker("up steered -t t.yaml --yes")
+    assert stoker_json("scale steered group 2 --no-wait")["signal"]["target"] == "group"
     assert "group has 2 members" in stoker("scale steered group 2").stdout
     member = stoker_json("scale steered group 2")["group"]["members"][0]
 
