@@ -49,7 +49,8 @@ class Console:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{ROOT}/"):
-            return await self._api(scope, receive, send)
+            await self._api(scope, receive, send)
+            return
         call = Call(self._service, self._api_options, Request(scope, receive), b"")
         try:
             respond = await self._route(call, scope["path"].removeprefix(ROOT))

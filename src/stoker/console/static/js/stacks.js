@@ -1,13 +1,15 @@
 // The list of stacks.
 
-import { get, stackLink, unlessForbidden } from "./api.js";
+import { get, stackLink, stackPath, unlessForbidden } from "./api.js";
 import { h } from "./dom.js";
 import { moment, toneOf } from "./format.js";
 import { BY_STATUS, Listing } from "./listing.js";
-import { badge, empty, table, time } from "./widgets.js";
+import { badge, empty, failure, table, time } from "./widgets.js";
 
 export function stacksPage(view) {
   let stacks = [];
+  let checking = null;
+  let refusals = [];
   const listing = new Listing({
     noun: "stacks",
     words: (stack) => [stack.name, stack.id, stack.description, stack.state, ...(stack.tags ?? [])],
@@ -15,11 +17,29 @@ export function stacksPage(view) {
     redraw: draw,
   });
 
+  /** One stack at a time, as each look calls the cloud. */
+  async function checkDrift() {
+    if (checking) return;
+    const settled = stacks.filter((stack) => toneOf(stack.state) !== "busy");
+    refusals = [];
+    for (const [index, stack] of settled.entries()) {
+      if (view.isClosed) return;
+      checking = `${index + 1} of ${settled.length}`;
+      draw();
+      await get(stackPath(stack, "drift")).catch((error) => refusals.push(`${stack.name}: ${error.message}`));
+    }
+    checking = null;
+    view.refresh();
+  }
+
   function draw() {
-    const actions = h("div.actions", h("a.button.primary", { href: "#/new" }, "New stack"));
+    const label = checking ? `Checking ${checking}…` : "Check for drift";
+    const check = h("button", { onclick: checkDrift, "aria-disabled": `${Boolean(checking)}` }, label);
+    const actions = h("div.actions", stacks.length > 0 && check, h("a.button.primary", { href: "#/new" }, "New stack"));
     const none = empty("There are no stacks yet. Make one here, or with ", h("code", "stoker up"), ".");
     view.show("Stacks",
       h("header.heading", h("div.title", h("h1", "Stacks"), actions)),
+      refusals.length > 0 && failure({ message: refusals.join("\n") }),
       h("section.card", stacks.length ? listing.render(stacks, stackTable) : none),
     );
   }

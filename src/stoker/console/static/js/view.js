@@ -21,6 +21,10 @@ export class View {
     main.setAttribute("aria-busy", "true");
   }
 
+  get isClosed() {
+    return this.#closed;
+  }
+
   show(title, ...content) {
     if (this.#closed) return;
     const arriving = this.#isNewPage && !this.#shown;

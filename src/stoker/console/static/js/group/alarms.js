@@ -1,8 +1,10 @@
 // Each alarm that reached a group, and what became of it.
 
 import { h } from "../dom.js";
-import { toneOf } from "../format.js";
+import { counted, toneOf } from "../format.js";
 import { empty, table, time } from "../widgets.js";
+
+const MOST_SHOWN = 5;
 
 export function outcomeOf({ state, reason }) {
   if (toneOf(state) === "bad") return { tone: "bad", word: "Failed" };
@@ -15,10 +17,18 @@ export function alarmTable({ alarms, policies, name }) {
   const source = ({ resource }) => (resource === name
     ? h("span.faint", "None: sent to the group")
     : [h("span.name", resource), policies[resource].length > 0 && h("small", `wired to ${policies[resource].join(", ")}`)]);
-  return h("div.scrolls", { tabindex: 0, role: "group", "aria-label": "Alarms" }, table("Alarms", alarms, {
+  const columns = {
     Time: (alarm) => time(alarm.time),
     Policy: source,
     Outcome: (alarm) => h("span.badge", { class: outcomeOf(alarm).tone }, outcomeOf(alarm).word),
     Details: (alarm) => h("span.verbatim", alarm.reason),
-  }, (alarm) => alarm.id));
+  };
+  const earlier = alarms.slice(MOST_SHOWN);
+  return [
+    table("Alarms", alarms.slice(0, MOST_SHOWN), columns, (alarm) => alarm.id),
+    earlier.length > 0 && h("details",
+      h("summary", counted(earlier.length, "earlier alarm")),
+      table("Earlier alarms", earlier, columns, (alarm) => alarm.id),
+    ),
+  ];
 }

@@ -31,5 +31,6 @@ export function sizeChart({ sizes, alarms, now }) {
       })),
     ),
     h("div.times", [from, (from + to) / 2, to].map((time) => h("span", moment(time)))),
+    alarms.length > 0 && h("p", "Each dot is an alarm. A hollow one changed nothing."),
   );
 }

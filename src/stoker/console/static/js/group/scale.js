@@ -35,12 +35,13 @@ function consequences(group, asked, remove) {
   const size = Math.max(asked, group.protected.length);
   const change = size - (group.target - remove.length);
   if (size === group.target && !remove.length) return [`It stays at ${counted(size, "member")}.`];
-  const deleted = `${counted(-change, remove.length ? "other member" : "member")} will be deleted, with all their data`;
+  const others = counted(-change, remove.length ? "other member" : "member");
   return [
     `The size goes from ${number(group.target)} to ${number(size)}.`,
-    remove.length > 0 && `${remove.join(", ")} will be deleted, with all their data.`,
+    remove.length > 0 && `${remove.join(", ")} will be deleted.`,
     change > 0 && `${counted(change, "member")} will be made. The others are not touched.`,
-    change < 0 && `${deleted}: first the missing and the failed, then the outdated, then the oldest.`,
+    change < 0 && `${others} will be deleted: first the missing and the failed, then the outdated, then the oldest.`,
+    (change < 0 || remove.length > 0) && "A member's servers and volumes go with it.",
     change < 0 && group.protected.length > 0 && `Protected, and staying: ${group.protected.join(", ")}.`,
   ].filter(Boolean);
 }

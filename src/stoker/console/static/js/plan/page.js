@@ -13,7 +13,8 @@ export async function planPage(view, stack) {
   const present = stack ? await get(stackPath(stack, "parameters")) : { template_name: "", parameters: [] };
   const title = stack ? "Plan a change" : "New stack";
   const parameters = new Parameters(present.parameters);
-  const sources = new Sources(present.template_name, sourcesChanged);
+  const sources = new Sources(present.template_name, { changed: () => show(null), templateChanged });
+  let templateError = null;
   let result = null; // one of: waiting; error; plan, with the request that it was made from
 
   /** An answer that comes after a further edit is dropped. */
@@ -23,16 +24,13 @@ export async function planPage(view, stack) {
     draw();
   }
 
-  async function sourcesChanged() {
+  async function templateChanged() {
     const { template } = sources;
-    show(null);
-    try {
-      const { parameters: declared } = template ? await api("POST", "/parameters", template) : present;
-      if (sources.template?.template === template?.template) parameters.declared = declared;
-      draw();
-    } catch (error) {
-      show({ error }, null);
-    }
+    const found = template ? await api("POST", "/parameters", template).catch((error) => ({ error })) : present;
+    if (sources.template?.template !== template?.template) return;
+    parameters.declared = found.parameters ?? parameters.declared;
+    templateError = found.error;
+    draw();
   }
 
   async function makePlan(event) {
@@ -64,7 +62,7 @@ export async function planPage(view, stack) {
     if (result.waiting) return h("p.empty", "Comparing with the cloud…");
     if (result.error) return failure(result.error);
     const button = h("button.primary", { onclick: () => apply(result) }, "Apply this plan");
-    return [review(result.plan), !obstacle(result.plan) && h("footer", button)];
+    return [review(result.plan), !obstacle(result.plan) && h("footer.at-hand", button)];
   }
 
   function draw() {
@@ -75,7 +73,7 @@ export async function planPage(view, stack) {
         stack
           ? h("details.sources", h("summary", "Supply a template or files"), supplied)
           : [h("div.fields", field("Name", h("input", { name: "name", required: true, autofocus: true }))), supplied],
-        h("h2", "Parameters"),
+        templateError && !result && failure(templateError),
         parameters.render(),
         h("footer", h("button", { class: !result?.plan && "primary" }, "Review the plan")),
       ),

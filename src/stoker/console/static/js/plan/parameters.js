@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { asText } from "../format.js";
-import { empty, field } from "../widgets.js";
+import { field } from "../widgets.js";
 
 export class Parameters {
   #edits = new Map();
@@ -24,8 +24,8 @@ export class Parameters {
   }
 
   render() {
-    if (!this.declared.length) return empty("There are none.");
-    return h("div.fields", this.declared.map((it) => h("div", { key: it.name }, field(it.name, this.#control(it), it.description))));
+    const fields = this.declared.map((it) => h("div", { key: it.name }, field(it.name, this.#control(it), it.description)));
+    return fields.length > 0 && h("div", h("h2", "Parameters"), h("div.fields", fields));
   }
 
   #control(parameter) {

@@ -53,12 +53,12 @@ const quotaTable = (quota) => table("Quota", quota, {
 
 /** Boxes that must be ticked before the form goes. */
 export function consents({ data_loss: lost, quota }) {
-  const box = (name, text) => h("label.check.consent", h("input", { type: "checkbox", name, required: true }), text);
+  const box = (name, text) => h("label.check", h("input", { type: "checkbox", name, required: true }), text);
   const more = lost.length > MOST_NAMED ? ` and ${counted(lost.length - MOST_NAMED, "other")}` : "";
-  return [
+  return h("div.consents",
     lost.length > 0 && box("lose", `Lose the data of ${lost.slice(0, MOST_NAMED).join(", ")}${more}`),
     quota.some((it) => it.exceeded) && box("force", "Go ahead, though the quota is too small"),
-  ];
+  );
 }
 
 /** Binds a request to the plan that was shown. */

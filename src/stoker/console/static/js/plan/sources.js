@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { field } from "../widgets.js";
 
 const LARGEST_FILE = 4 * 2 ** 20;
+const TYPING_MS = 500;
 const TEMPLATE = /heat_template_version|HeatTemplateFormatVersion|AWSTemplateFormatVersion/;
 
 export class Sources {
@@ -12,10 +13,11 @@ export class Sources {
   #chosen = ""; // the file that the template was last taken from
   #environment = "";
   #text = "";
+  #typing;
 
   /** `presentName` is that of the stack's template. Files are put beside it, to stand in for its own. */
-  constructor(presentName, changed) {
-    Object.assign(this, { presentName, changed });
+  constructor(presentName, { changed, templateChanged }) {
+    Object.assign(this, { presentName, changed, templateChanged });
   }
 
   get template() {
@@ -36,10 +38,11 @@ export class Sources {
     const options = (none, chosen) => [["", none], ...names.map((name) => [name, name])].map(([value, text]) =>
       h("option", { key: `${value} ${value === chosen}`, value, selected: value === chosen }, text),
     );
-    const picker = (attributes) => h("input", { type: "file", onchange: ({ target }) => this.#add([...target.files]), ...attributes });
-    const onchange = ({ target }) => {
+    const picker = (attributes) => h("input", { type: "file", onchange: ({ target }) => this.#add(target), ...attributes });
+    const oninput = ({ target }) => {
       this.#text = target.value;
-      this.changed();
+      clearTimeout(this.#typing);
+      this.#typing = setTimeout(this.templateChanged, TYPING_MS);
     };
     return [
       h("div.fields",
@@ -50,9 +53,10 @@ export class Sources {
           field("Environment file", h("select", { onchange: ({ target }) => this.#useEnvironment(target.value) }, options("None", this.#environment))),
         ],
       ),
+      names.length > 0 && h("p.faint.clamped", `Supplied: ${names.join(", ")}`),
       this.#skipped.length > 0 && h("p.faint", `Left out, being large or not text: ${this.#skipped.join(", ")}`),
       field("Template",
-        h("textarea", { name: "template", rows: 8, spellcheck: "false", required: isRequired, onchange }),
+        h("textarea", { name: "template", rows: 8, spellcheck: "false", required: isRequired, oninput }),
         !isRequired && "Leave it empty to keep the present one.",
       ),
     ];
@@ -62,7 +66,9 @@ export class Sources {
     return this.presentName.slice(0, this.presentName.lastIndexOf("/") + 1) + name;
   }
 
-  async #add(files) {
+  async #add(picker) {
+    const files = [...picker.files];
+    picker.value = ""; // so that a file can be chosen again once it has been edited
     this.#skipped = [];
     for (const file of files) {
       const name = file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name;
@@ -87,6 +93,7 @@ export class Sources {
     this.#chosen = name;
     document.querySelector("textarea[name=template]").value = this.#text;
     this.changed();
+    this.templateChanged();
   }
 
   #useEnvironment(name) {

@@ -4,9 +4,11 @@ import { stackLink } from "../api.js";
 import { h, svg } from "../dom.js";
 import { byName, counted, number, stateName, tally, toneOf } from "../format.js";
 import { badge, empty, facts, meter, time, toneSummary } from "../widgets.js";
-import { BOX, fold, place } from "./layout.js";
+import { fold, place } from "./layout.js";
 import { linkInto } from "./links.js";
 
+const BOX = { width: 188, height: 48 };
+const SMALL_BOX = { width: 120, height: 44 };
 const MOST_BOXES = 400;
 const MOST_LISTED = 30;
 const WORST_FIRST = ["bad", "busy", "idle", "done"];
@@ -38,7 +40,7 @@ export function graphTab(page) {
       const list = h("a", { href: stackLink(page.stack, "resources") }, "list of resources");
       return empty("There are too many different resources to draw. See the ", list, ".");
     }
-    const { edges, width, height } = place(boxes);
+    const { edges, width, height } = place(boxes, innerWidth < 700 ? SMALL_BOX : BOX);
     const picked = boxes.find((box) => box.id === chosen);
     const inReadingOrder = boxes.toSorted((a, b) => a.y - b.y || a.x - b.x);
     if (!centred) queueMicrotask(centre);
@@ -60,11 +62,11 @@ export function graphTab(page) {
 function line(slots, picked) {
   const steps = slots.slice(1).map((to, index) => {
     const from = slots[index];
-    const middle = (from.y + BOX.height + to.y) / 2;
-    const onward = to.held ? "" : `v${BOX.height}`;
+    const middle = (from.y + from.height + to.y) / 2;
+    const onward = to.held ? "" : `v${to.height}`;
     return `C${from.x},${middle} ${to.x},${middle} ${to.x},${to.y}${onward}`;
   });
-  const d = `M${slots[0].x},${slots[0].y + BOX.height}${steps.join("")}`;
+  const d = `M${slots[0].x},${slots[0].y + slots[0].height}${steps.join("")}`;
   return svg("path.edge", { d, class: slots.includes(picked) && "lit" });
 }
 
@@ -78,7 +80,7 @@ function drawBox(stack, box, isChosen, onclick) {
   const below = first.members && !isFolded ? counted(total(counts), "member") : shortType(first.type);
   const state = isFolded ? toneSummary(counts) : stateName(first.state);
   const href = !isFolded && linkInto(stack, first);
-  const [left, top, width, height] = [box.x - BOX.width / 2, box.y, BOX.width, BOX.height].map((it) => `${it}px`);
+  const [left, top, width, height] = [box.x - box.width / 2, box.y, box.width, box.height].map((it) => `${it}px`);
   return h("div.node",
     { key: box.id, class: [tone, (counts || href) && "deck"], style: { left, top, width, height } },
     h("button", { onclick, "aria-pressed": `${isChosen}`, title: `${name}\n${first.type}\n${state}` },

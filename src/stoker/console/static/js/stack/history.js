@@ -2,7 +2,7 @@
 
 import { get, stackPath } from "../api.js";
 import { h } from "../dom.js";
-import { asText, fileName } from "../format.js";
+import { asText, counted, fileName } from "../format.js";
 import { rollBack } from "../plan/actions.js";
 import { badge, table, time } from "../widgets.js";
 
@@ -26,10 +26,11 @@ export function historyTab(page) {
   return { once: true, load: () => get(stackPath(page.stack, "history"), { limit: 50 }), draw };
 }
 
-function changesOf({ restores, changes }) {
+function changesOf({ number, restores, changes }) {
+  if (number === 1) return `Made with ${counted(changes.resources.length, "resource")}`;
   const lines = [
     ...(restores ? [`Back to revision ${restores}`] : []),
-    ...changes.parameters.map((it) => `${it.name}: ${asText(it.before)} → ${asText(it.after)}`),
+    ...changes.parameters.map((it) => `${it.name}: ${asText(it.before ?? "(none)")} → ${asText(it.after ?? "(none)")}`),
     ...changes.resources.map((it) => `${it.name} ${it.change}`),
     ...changes.files.map((it) => `${fileName(it.name)} ${it.change}`),
     ...changes.other,

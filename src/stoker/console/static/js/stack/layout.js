@@ -2,8 +2,7 @@
 
 import { byName } from "../format.js";
 
-export const BOX = { width: 188, height: 48 };
-const GAP = { x: 16, y: 26 };
+const GAP = { x: 14, y: 26 };
 const FOLD_FROM = 6;
 const SWEEPS = 6;
 
@@ -24,15 +23,15 @@ export function fold(resources) {
   return boxes.sort((a, b) => a.row - b.row);
 }
 
-/** Gives each box an `x` and a `y`. An edge passes through a gap in each row that it crosses. */
-export function place(boxes) {
+/** Gives each box of this `size` an `x` and a `y`. An edge passes through a gap in each row that it crosses. */
+export function place(boxes, size) {
   const rows = Array.from({ length: boxes.at(-1).row + 1 }, () => []);
   const enter = (slot, row, width) => {
-    const y = row * (BOX.height + GAP.y);
-    rows[row].push(Object.assign(slot, { width, y, x: rows[row].length * BOX.width, up: [], down: [] }));
+    const y = row * (size.height + GAP.y);
+    rows[row].push(Object.assign(slot, { width, height: size.height, y, x: rows[row].length * size.width, up: [], down: [] }));
     return slot;
   };
-  for (const box of boxes) enter(box, box.row, BOX.width);
+  for (const box of boxes) enter(box, box.row, size.width);
   const edges = essentialEdges(boxes).map(([from, to]) => {
     const slots = [from];
     for (let row = from.row + 1; row <= to.row; row++) {
@@ -52,7 +51,7 @@ export function place(boxes) {
   const left = slots.reduce((least, slot) => Math.min(least, slot.x - slot.width / 2), Infinity) - 2;
   for (const slot of slots) slot.x = Math.round(slot.x - left);
   const width = slots.reduce((most, slot) => Math.max(most, slot.x + slot.width / 2), 0) + 2;
-  return { edges, width, height: boxes.at(-1).y + BOX.height };
+  return { edges, width, height: boxes.at(-1).y + size.height };
 }
 
 function rowsOf(resources) {

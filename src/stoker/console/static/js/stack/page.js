@@ -35,6 +35,7 @@ export function stackPage(view, stack, part) {
   const tab = TABS[part][1](page);
   let why = null;
   let loaded = null;
+  let latestLoad = null;
 
   async function perform(action, ...details) {
     if (await action(stack, ...details)) reload();
@@ -67,7 +68,8 @@ export function stackPage(view, stack, part) {
 
   function tabContent() {
     if (tab.load && !loaded) return empty("Loading…");
-    return loaded?.error ? failure(loaded.error) : tab.draw(loaded?.data);
+    if (loaded?.error) return [failure(loaded.error), h("button", { onclick: reload }, "Try again")];
+    return tab.draw(loaded?.data);
   }
 
   return view.follow(async () => {
@@ -80,7 +82,9 @@ export function stackPage(view, stack, part) {
     announce(`${stack.name}: ${stateName(state)}`);
     const version = state + updated;
     if (tab.load && !(tab.once && loaded?.version === version)) {
-      loaded = await tab.load().then((data) => ({ data, version }), (error) => ({ error }));
+      const load = (latestLoad = tab.load());
+      const found = await load.then((data) => ({ data }), (error) => ({ error }));
+      if (load === latestLoad) loaded = { ...found, version };
       draw();
     }
     const states = graph.resources.flatMap((it) => [it.state, ...Object.keys(it.members ?? {})]);
