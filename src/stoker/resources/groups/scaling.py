@@ -154,7 +154,8 @@ class ScalingGroup(Group):
         return {}
 
     def reference(self, context: Context) -> Any:
-        return context.object.name
+        """One that came from Heat goes on giving its id, as it did there."""
+        return context.object.id if context.data.get("from_heat") else context.object.name
 
     def in_service(self, context: Context) -> list[str]:
         """From the oldest to the newest."""
