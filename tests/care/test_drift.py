@@ -76,6 +76,7 @@ def test_a_repair_keeps_a_groups_size_and_its_healthy_members(world):
     assert [method for method, _ in writes] == ["POST"]
 
 
+@pytest.mark.slow
 def test_a_vanished_volume_is_made_again_empty_and_the_plan_says_so(world):
     stack = world.create(hot({"data": resource("OS::Cinder::Volume", size=1)}))
     world.cloud.api("block-storage").delete(f"/volumes/{stack.id_of('data')}")
@@ -107,6 +108,7 @@ def test_a_suspended_stack_is_not_repaired(world):
         mend(stack)
 
 
+@pytest.mark.slow
 def test_a_repair_after_a_rename_keeps_the_object(world):
     stack = world.create(hot({"old": port()}))
     nic = stack.id_of("old")

@@ -10,7 +10,7 @@ from support.world import eventually
 from stoker.model.records import Action
 from stoker.model.watch import Watch
 from stoker.sandbox.faults import Fault
-from stoker.service import healing, protection, rounds
+from stoker.service import healing, protection, repair, rounds, scaling
 
 
 def heal(stack, at_once=1):
@@ -61,8 +61,11 @@ def test_a_server_deleted_by_hand_is_replaced_and_the_others_are_untouched(world
         assert reader.all(Watch, project_id=world.caller.project_id) == []
 
 
+@pytest.mark.slow
 def test_only_so_many_are_replaced_at_once_and_nothing_outside_a_group(world):
-    stack = world.create(hot({"group": group_of(port(), 4), "lone": port()}))
+    stack = world.create(hot({"group": group_of(port(), 2), "lone": port()}))
+    scaling.scale(world.service, stack.record, "group", 4, ())
+    world.settle()
     before = stack.attribute("group", "refs")
     for each in (*before[:3], stack.id_of("lone")):
         world.cloud.api("network").delete(f"/ports/{each}")
@@ -76,6 +79,10 @@ def test_only_so_many_are_replaced_at_once_and_nothing_outside_a_group(world):
     assert len(writes) == 3
     assert set(stack.attribute("group", "refs")) & set(before) == {before[3]}
     assert stack.state == "CREATE_COMPLETE"
+
+    healed = stack.attribute("group", "refs")
+    repair.repair(world.service, world.caller, stack.record)
+    assert stack.wait("UPDATE_COMPLETE").attribute("group", "refs") == healed
 
 
 def test_of_two_nodes_only_one_gets_a_round(world):

@@ -61,6 +61,7 @@ def test_the_innermost_failure_is_named_in_the_users_own_file(
     assert "resources." not in failure.message
 
 
+@pytest.mark.slow
 def test_waits_and_hooks_are_told_and_outlast_a_restart(world):
     hooks = {"resource_registry": {"resources": {"held": {"hooks": "pre-create"}}}}
     delay = resource("OS::Heat::Delay", min_wait=600)
@@ -115,6 +116,7 @@ def test_history_tells_of_overtaken_updates_and_automatic_rollbacks(world):
     ]
 
 
+@pytest.mark.slow
 def test_a_rollback_takes_a_rename_back_without_destroying(world):
     stack = world.create(hot({"old": port()}))
     nic = stack.id_of("old")
@@ -123,6 +125,7 @@ def test_a_rollback_takes_a_rename_back_without_destroying(world):
     assert stack.id_of("old") == nic
 
 
+@pytest.mark.slow
 def test_a_silent_guest_is_told_from_one_that_fails(world):
     stack = world.create(hot({"node": resource("member.yaml")}), files=member_files(), wait=False)
     wait = eventually(lambda: next((it for it in explain(stack).waiting if it.detail), None))

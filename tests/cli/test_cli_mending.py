@@ -3,7 +3,7 @@
 import pytest
 from support.commands import HEADER, outputs, stoker, stoker_json, write
 
-pytestmark = pytest.mark.usefixtures("served")
+pytestmark = [pytest.mark.usefixtures("served"), pytest.mark.slow]
 
 PORT = f"""{HEADER}
 parameters:
