@@ -8,7 +8,7 @@ from support.world import eventually
 
 from stoker.model.records import Action
 from stoker.sandbox.faults import Fault
-from stoker.service import drift, repair
+from stoker.service import drift, repair, scaling
 from stoker.service.errors import Refusal
 
 
@@ -65,7 +65,7 @@ def test_each_kind_of_drift_is_found_across_the_tree_and_repaired(world, simulat
 
 def test_a_repair_keeps_a_groups_size_and_its_healthy_members(world):
     stack = world.create(hot(autoscaling(port(replacement_policy="REPLACE_ALWAYS"), 2)))
-    stack.signal("grow")
+    scaling.scale(world.service, stack.record, "group", 3, ())
     world.settle()
     before = stack.attribute("group", "refs")
     world.cloud.api("network").delete(f"/ports/{before[1]}")

@@ -10,7 +10,7 @@ from support.world import eventually
 from stoker.model.records import Action
 from stoker.model.watch import Watch
 from stoker.sandbox.faults import Fault
-from stoker.service import healing, protection, repair, rounds, scaling
+from stoker.service import healing, protection, repair, rounds
 
 
 def heal(stack, at_once=1):
@@ -63,9 +63,7 @@ def test_a_server_deleted_by_hand_is_replaced_and_the_others_are_untouched(world
 
 @pytest.mark.slow
 def test_only_so_many_are_replaced_at_once_and_nothing_outside_a_group(world):
-    stack = world.create(hot({"group": group_of(port(), 2), "lone": port()}))
-    scaling.scale(world.service, stack.record, "group", 4, ())
-    world.settle()
+    stack = world.create(hot({"group": group_of(port(), 4), "lone": port()}))
     before = stack.attribute("group", "refs")
     for each in (*before[:3], stack.id_of("lone")):
         world.cloud.api("network").delete(f"/ports/{each}")
