@@ -13,6 +13,8 @@ from support.world import eventually
 
 from stoker.cloud.errors import Unavailable
 
+pytestmark = pytest.mark.slow
+
 KEYED = {"key": nova("KeyPair", name="team", save_private_key=True)}
 OUTPUTS = {"public": attr("key", "public_key"), "private": attr("key", "private_key")}
 

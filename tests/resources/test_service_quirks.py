@@ -49,6 +49,7 @@ def test_what_a_service_does_not_implement_is_not_asked_again(world, sandbox):
     assert len(sandbox.writes()) == 1
 
 
+@pytest.mark.slow
 def test_many_ids_take_one_listing_unless_the_project_has_far_more(world, sandbox):
     neutron, wanted = world.cloud.api("network"), IDS_PER_LISTING + 1
     bare = {"network_id": world.cloud.look_up("neutron.network", "private")}
