@@ -221,7 +221,8 @@ class Trials:
         serve = f"serve --bind {address} --public-url {self.api.url} --state-dir {folder}/state"
         serve += " --multi-tenant" if options.service_cloud else ""
         command = [STOKER, *serve.split(), "--os-cloud", options.service_cloud or options.os_cloud]
-        server = cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        server = cleanup.enter_context(subprocess.Popen(command, **quiet))
         cleanup.callback(server.terminate)
         (folder / "member.yaml").write_text(MEMBER)
 
@@ -270,8 +271,9 @@ class Trials:
     def grow(self, api, path):
         before = api.outputs(path)
         requests.post(before["grow"], timeout=60).raise_for_status()
-        nested = api("GET", f"{path}/resources/group")["resource"]["physical_resource_id"]
-        group = f"/stacks/{before['group']}/{nested}"
+        links = api("GET", f"{path}/resources/group")["resource"]["links"]
+        (nested,) = (link["href"] for link in links if link["rel"] == "nested")
+        group = "/stacks/" + nested.partition("/stacks/")[2]
         until(lambda: len(api("GET", f"{group}/resources")["resources"]) > len(before["servers"]))
         api.settled(group)
 

@@ -128,10 +128,8 @@ def grow(client, path):
     before = ports()
     client.call("POST", f"{path}/resources/grow/signal")
     eventually(lambda: len(ports()) > len(before))
-    group = outputs(client.get(path)["stack"])["group"]
-    eventually(
-        lambda: client.get("/stacks", name=group, show_nested=True, status="COMPLETE")["stacks"]
-    )
+    links = client.get(f"{path}/resources/group")["resource"]["links"]
+    client.wait(next(it["href"] for it in links if it["rel"] == "nested"), "UPDATE_COMPLETE")
     return ports()
 
 
@@ -144,7 +142,8 @@ def test_a_grown_stack_moves_with_no_write_and_lives_on(host):
 
     done = stoker_json(f"import web --from-heat {host.heat_url}/v1")["import"]
     before, after = host.heat.get(path)["stack"], host.api.get(path)["stack"]
-    assert outputs(after) == outputs(before)
+    nested = host.heat.get(f"{path}/resources/group")["resource"]["physical_resource_id"]
+    assert outputs(after) == outputs(before) | {"group": nested}  # as real Heat gives it
     assert (after["tags"], after["timeout_mins"]) == (["a"], 9)
     assert {tie["path"]: tie["kind"] for tie in done["ties"]} == {
         "alarm": "alarm",
@@ -247,6 +246,7 @@ def test_a_refused_import_stores_nothing(host, fields, status, words):
     assert host.api.get("/stacks", name="refused", show_deleted=True)["stacks"] == []
 
 
+@pytest.mark.slow
 def test_objects_made_by_hand(host):
     neutron = host.cloud("sandbox").api("network")
     net = neutron.post("/networks", {"network": {"name": "mine", "admin_state_up": False}})

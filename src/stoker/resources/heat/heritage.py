@@ -54,7 +54,7 @@ def inherited(kind: ResourceType, context: Context, origin: Json) -> Json:
 
 def group_data(origin: Json) -> Json:
     skipped = (origin.get("resource_data") or {}).get("name_blacklist")
-    return {"removed": str(skipped).split(",")} if skipped else {}
+    return {"from_heat": "id" in origin} | ({"removed": skipped.split(",")} if skipped else {})
 
 
 def missing_secret(kind: ResourceType, context: Context) -> str | None:
