@@ -5,7 +5,7 @@ READY := .venv/.ready
 # Without bytecode, every command starts several times slower.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-postgres cluster lint docs setup
+.PHONY: demo test test-slow test-postgres cluster bench lint docs setup
 
 demo: setup
 	$(BIN)/python demo/play.py
@@ -13,7 +13,7 @@ demo: setup
 test: setup
 	$(BIN)/pytest -n 2
 
-# These three need PostgreSQL, HAProxy or Chromium, from Debian or conda-forge.
+# These four need PostgreSQL, HAProxy or Chromium, from Debian or conda-forge.
 test-slow: setup
 	$(BIN)/pytest -n 2 -m slow
 
@@ -22,6 +22,9 @@ test-postgres: setup
 
 cluster: setup
 	$(BIN)/python tools/cluster.py
+
+bench: setup
+	$(BIN)/python bench/growth.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """The `stoker` program."""
 
+import gc
 import io
 import signal
 import sys
@@ -46,8 +47,12 @@ def stoker(
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 10, 10)  # by default, collecting takes a fifth of the time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores SIGINT
         signal.signal(stop, signal.default_int_handler)
-    app()
+    try:
+        app()
+    finally:
+        gc.freeze()  # or the exit would look through everything once more

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from stoker.cloud.errors import Busy, Unavailable
 from stoker.cloud.gate import without_lingering
 from stoker.cloud.patience import Patience
 from stoker.engine.pools import CALLS_IN_ALL, Owner, Pools
+from stoker.hot.haste import TooSlow, in_haste
 
 __all__ = ["CALLS_IN_ALL", "Calls", "Exhausted", "Pools", "finish", "stop", "together"]
 
@@ -39,6 +41,12 @@ class Calls:
         """For work on templates, which may wait for yaql or for a look-up."""
         async with self._template_turns:
             return await asyncio.wrap_future(self._pools.templates.submit_for(self.owner, work))
+
+    async def evaluate_briefly(self, work: Callable[[], T]) -> T:
+        """For work that is mostly quick, and changes nothing: it gets a thread only if need be."""
+        with suppress(TooSlow):
+            return in_haste(work)
+        return await self.evaluate(work)
 
     async def store(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._pools.store.submit_for(self.owner, work))

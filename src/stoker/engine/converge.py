@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection
 from contextlib import AsyncExitStack
-from dataclasses import replace
 
 from stoker.engine.aftermath import fail_child
 from stoker.engine.calls import stop
@@ -16,6 +15,7 @@ from stoker.engine.visit import Visit
 from stoker.engine.walk import Walker
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.hot.problems import TemplateError
+from stoker.model.frozen import replace
 from stoker.model.records import Action, Object, Resource, Role, Status
 from stoker.model.steps import Failure
 from stoker.plan.changes import RESTRICTED
@@ -28,7 +28,7 @@ class Convergence:
         self._tree, self._view, self._stack_id = work.tree, work.view.of(stack_id), stack_id
 
     async def converge(self) -> None:
-        graph = await self._work.calls.evaluate(self._graph)
+        graph = await self._work.calls.evaluate_briefly(self._graph)
         if due_moves(self._tree, self._stack_id):
             await self._move()
         self._declare(graph)

@@ -4,6 +4,8 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from urllib.parse import urljoin
 
+from stoker.hot.haste import may_take_long
+
 
 def beside(referrer: str, name: str) -> str:
     """The path or URL that `name` stands for in the file `referrer`."""
@@ -30,10 +32,13 @@ class Files(Mapping[str, str]):
         relative = beside(self._template_name, name)
         if relative in self._sent or relative == name:
             return relative
-        return name if name in self._sent or self._fetch(relative) is None else relative
+        return name if name in self._sent or self.exactly(relative) is None else relative
 
     def exactly(self, name: str) -> str | None:
-        return self._sent[name] if name in self._sent else self._fetch(name)
+        if name in self._sent:
+            return self._sent[name]
+        may_take_long()
+        return self._fetch(name)
 
     def __getitem__(self, name: str) -> str:
         if (text := self.exactly(self.full_name(name))) is None:

@@ -17,6 +17,14 @@ from stoker.resources.heat.provider import ProviderType
 
 def kind_of(view: StackView, definition: ResourceDefinition) -> ResourceType:
     """Raises TemplateError."""
+    if view.blueprint.environment.resource_registry.get("resources"):  # the name may matter too
+        return _find_kind(view, definition)
+    if (key := (view.revision.id, definition.type)) not in view.kinds:
+        view.kinds[key] = _find_kind(view, definition)
+    return view.kinds[key]
+
+
+def _find_kind(view: StackView, definition: ResourceDefinition) -> ResourceType:
     environment, types, files = view.blueprint.environment, view.runtime.types, view.files
     name = environment.resolve_type(definition.type, definition.name, view.runtime.knows_type)
     if name in types:

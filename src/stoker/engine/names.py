@@ -8,6 +8,7 @@ from typing import Any
 
 from stoker.cloud.errors import CloudError, Refused
 from stoker.engine.view import StackView
+from stoker.hot.haste import may_take_long
 from stoker.hot.unknown import UNKNOWN
 
 
@@ -22,6 +23,9 @@ class Directory:
 
     def look_up(self, kind: str, name: str, must_exist: bool) -> Any:
         key, view = (kind, name), self._view
+        if key in self._found:
+            return self._found[key]
+        may_take_long()
         try:
             with self._locks[key]:
                 if key not in self._found:

@@ -5,7 +5,8 @@ from typing import Any
 
 from stoker.engine.kinds import kind_of
 from stoker.engine.names import Names
-from stoker.engine.view import StackView
+from stoker.engine.view import FEW_RESOURCES, StackView
+from stoker.hot.haste import may_take_long
 from stoker.hot.problems import Place, TemplateError
 from stoker.hot.unknown import UNKNOWN
 from stoker.model.types import ResourceType
@@ -31,6 +32,8 @@ class StandIns:
 
 def requirements(view: StackView) -> Graph:
     blueprint = view.blueprint
+    if len(blueprint.resources) > FEW_RESOURCES:
+        may_take_long()
     needs, offers = {}, {}
     for name, definition in blueprint.resources.items():
         try:

@@ -1,7 +1,7 @@
 """From a resource's definition to what is desired of it, and so to the change that it needs."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from stoker.engine.view import StackView
 from stoker.hot.blueprint import ResourceDefinition
 from stoker.hot.problems import Place, Problem, TemplateError
 from stoker.hot.unknown import UNKNOWN
+from stoker.model.frozen import replace
 from stoker.model.records import Json, Object, Operation, Role, Status
 from stoker.model.types import NestingType, ResourceType
 from stoker.model.values import Reader
@@ -169,7 +170,7 @@ def _desire(
     for found in kind.check(properties) if sound else ():
         problem = Problem(found) if isinstance(found, str) else found
         path = [int(key) if key.isdigit() else key for key in problem.place.path.split(".") if key]
-        reader.problems.append(replace(problem, place=reader.place_of(*path)))
+        reader.problems.append(dataclasses.replace(problem, place=reader.place_of(*path)))
     sound = len(_errors(reader.problems)) == before
     return Desired(kind=kind, properties=kind.normalize(properties) if sound else properties)
 

@@ -68,7 +68,10 @@ class RootLoop(Workspace):
                 self._stir.clear()
                 if self.woken:
                     self.woken = False
-                    self._take_up(await self.calls.store(self._read_news))
+                    self._take_up(news := await self.calls.store(self._read_news))
+                    if news.signals:  # their senders wait for the outcomes, and not for the work
+                        with contextlib.suppress(JournalBroken):
+                            await self._journal.durable()
                 self._start_upkeep()
                 if self._tasks:
                     await self._stir.wait()

@@ -1,11 +1,13 @@
 """A root stack and all below it, in memory. Stacks are loaded when first needed."""
 
 import threading
+import time
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from stoker.engine.journal import Journal
+from stoker.hot.haste import may_take_long
+from stoker.model.frozen import replace
 from stoker.model.protection import Protection
 from stoker.model.records import (
     Action,
@@ -24,6 +26,8 @@ from stoker.store.database import Store
 
 R = TypeVar("R")
 
+PROTECTIONS_KEPT = 0.01  # seconds: less than a cloud write takes to be sent
+
 
 class Tree:
     """One thread writes it; others may read it meanwhile. Without a journal, nothing is stored."""
@@ -38,6 +42,7 @@ class Tree:
         self._revisions: dict[str, Revision] = {}
         self._whole = False
         self._protections: list[Protection] | None = None
+        self._protections_read_at = 0.0
         self._loading = threading.Lock()
         self.touched: set[str] = set()  # object ids, for an index to catch up with
 
@@ -52,11 +57,13 @@ class Tree:
         return self._stacks.get(stack_id)
 
     def stack(self, stack_id: str) -> Stack:
-        self.find_stack(stack_id)
+        if stack_id not in self._stacks:
+            self.find_stack(stack_id)
         return self._stacks[stack_id]
 
     def load_all(self) -> None:
         if not self._whole:
+            may_take_long()
             with self._store.read() as reader:
                 self._take(*reader.tree(self.root_id))
             self._whole = True
@@ -68,7 +75,9 @@ class Tree:
             self._take([stack], resources, reader.all(Object, stack_id=stack.id, resource=resource))
 
     def revision(self, revision_id: str) -> Revision:
-        return self._revisions.get(revision_id) or self._store.revision(revision_id)
+        if revision_id not in self._revisions:
+            self._revisions[revision_id] = self._store.revision(revision_id)
+        return self._revisions[revision_id]
 
     def resources(self, stack_id: str) -> Mapping[str, Resource]:
         self.find_stack(stack_id)
@@ -99,8 +108,12 @@ class Tree:
 
     def main(self, stack_id: str, resource: str, *roles: Role) -> Object | None:
         """The resource's object that has the first of these roles that any has."""
-        own = [item for item in self.objects(stack_id, resource) if item.owner_id is None]
-        return next((item for role in roles for item in reversed(own) if item.role is role), None)
+        own = self.objects(stack_id, resource)
+        for role in roles:
+            for item in reversed(own):
+                if item.role is role and item.owner_id is None:
+                    return item
+        return None
 
     def parts(self, owner: Object) -> list[Object]:
         own = self.objects(owner.stack_id, owner.resource)
@@ -136,8 +149,11 @@ class Tree:
         return self.at(item.id, rest) if item and self.child(item) else None
 
     def guard(self) -> Guard:
-        """A loop reads the protections anew each time, as requests store them behind its back."""
-        if self._journal or self._protections is None:
+        """A loop reads the protections ever anew, as requests store them behind its back."""
+        now = time.monotonic()
+        stale = self._journal and now - self._protections_read_at > PROTECTIONS_KEPT
+        if stale or self._protections is None:
+            self._protections_read_at = now
             with self._store.read() as reader:
                 self._protections = reader.all(Protection, root_id=self.root_id)
         if self._protections:
@@ -145,7 +161,9 @@ class Tree:
         return Guard(self, self._protections)
 
     def protected_names(self, stack_id: str) -> frozenset[str]:
-        return self.guard().names(stack_id)
+        """It loads nothing of a tree that has no protections."""
+        guard, item = self.guard(), self.object(stack_id)
+        return guard.names(stack_id) if guard and item and self.child(item) else frozenset()
 
     def config(self, config_id: str) -> Config | None:
         return self._of_project(Config, config_id)
@@ -204,29 +222,30 @@ class Tree:
 
     def learn(self, record: Any) -> None:
         """Take in a record that is already stored."""
-        match record:
-            case Stack():
-                self._resources.setdefault(record.id, {})
-                self._objects.setdefault(record.id, {})
-                self._stacks[record.id] = record
-            case Revision():
-                self._revisions[record.id] = record
-            case Resource():
-                self._resources[record.stack_id][record.name] = record
-            case Object():
-                own = self._objects[record.stack_id]
-                siblings = {item.id: item for item in own.get(record.resource, ())}
-                own[record.resource] = tuple((siblings | {record.id: record}).values())
-                self._by_id[record.id] = record
-                if record.physical_id:
-                    key = record.type, record.physical_id
-                    self._by_physical.setdefault(key, set()).add(record.id)
-                self.touched.add(record.id)
+        if isinstance(record, Object):
+            self._learn_object(record)
+        elif isinstance(record, Resource):
+            self._resources[record.stack_id][record.name] = record
+        elif isinstance(record, Stack):
+            self._resources.setdefault(record.id, {})
+            self._objects.setdefault(record.id, {})
+            self._stacks[record.id] = record
+        elif isinstance(record, Revision):
+            self._revisions[record.id] = record
+
+    def _learn_object(self, item: Object) -> None:
+        own = self._objects[item.stack_id]
+        siblings = {each.id: each for each in own.get(item.resource, ())}
+        siblings[item.id] = self._by_id[item.id] = item
+        own[item.resource] = tuple(siblings.values())
+        if item.physical_id:
+            self._by_physical.setdefault((item.type, item.physical_id), set()).add(item.id)
+        self.touched.add(item.id)
 
     def amend(self, item: Object, **changes: Any) -> Object:
         """Change the latest version of an object, unless it has been forgotten."""
         latest = self._by_id.get(item.id)
-        if latest is None or all(getattr(latest, key) == value for key, value in changes.items()):
+        if latest is None or changes.items() <= vars(latest).items():
             return latest or item
         return self.put(replace(latest, **changes))
 

@@ -13,6 +13,7 @@ from stoker.engine.run import TIMED_OUT
 from stoker.engine.staging import deadline_of
 from stoker.engine.view import StackView
 from stoker.engine.workspace import Workspace
+from stoker.hot.haste import may_take_long
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action, Json, Object, Operation, Role, Status
 from stoker.model.steps import Failure
@@ -51,7 +52,7 @@ async def tend(work: Workspace, item: Object) -> None:
         failure = as_failure(work.view.of(stack.id), cause).within(item.resource)
         work.announce(context.resource, Action.SIGNAL, Status.FAILED, str(failure), item)
     await refresh_metadata(work, stack.id)
-    await asyncio.to_thread(_forget_drift, work.runtime.store, stack.root_id)
+    await work.calls.store(partial(_forget_drift, work.runtime.store, stack.root_id))
     work.tree.amend(item, data=without_order(context.object), restless=item.id in work.roused)
 
 
@@ -70,7 +71,7 @@ async def refresh_metadata(work: Workspace, stack_id: str | None) -> None:
     while stack_id is not None:
         view = work.view.of(stack_id)
         revision_id = view.stack.revision_id
-        fresh = await work.calls.evaluate(partial(_evaluate_metadata, view))
+        fresh = await work.calls.evaluate_briefly(partial(_evaluate_metadata, view))
         for name, metadata in fresh.items() if view.stack.revision_id == revision_id else ():
             if (resource := work.tree.resource(stack_id, name)) and resource.metadata != metadata:
                 work.tree.put(replace(resource, metadata=metadata))
@@ -80,8 +81,10 @@ async def refresh_metadata(work: Workspace, stack_id: str | None) -> None:
 def _evaluate_metadata(view: StackView) -> dict[str, Json]:
     found = {}
     for name, definition in view.blueprint.resources.items():
-        needed = (name, *definition.requires)
-        if definition.has_dynamic_metadata and all(map(view.context_of, needed)):
+        if definition.has_dynamic_metadata and all(
+            map(view.context_of, (name, *definition.requires))
+        ):
+            may_take_long()
             try:
                 found[name] = view.blueprint.evaluate(definition.metadata, view)
             except TemplateError:

@@ -4,8 +4,10 @@ import copy
 import hashlib
 import json
 import posixpath
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any, Self
 
 from stoker.cloud.errors import CloudError
@@ -15,13 +17,16 @@ from stoker.engine.runtime import Runtime
 from stoker.engine.tree import Tree
 from stoker.hot.blueprint import Blueprint, Identity, bind
 from stoker.hot.environment import Environment
+from stoker.hot.haste import may_take_long
 from stoker.hot.problems import Problem, TemplateError, did_you_mean
-from stoker.hot.template import parse_template
+from stoker.hot.template import Template, parse_template
 from stoker.model.context import Cloud, Member
 from stoker.model.records import Action, Json, Object, Revision, Role, Stack, Status
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType, ResourceType
 from stoker.resources.heat.provider import ANY_PROVIDER
+
+FEW_RESOURCES = 50  # so few that the engine need not leave its thread to read their template
 
 
 class StackView:
@@ -38,6 +43,10 @@ class StackView:
         self._bound: tuple[str, Blueprint] | None = None
         self._pinned: str | None = None
         self._family: dict[str, Any] = {stack_id: self}
+        # All by revision id, and shared by the family:
+        self.parsed: dict[str, Template] = {}  # those that whoever made the view had at hand
+        self.kinds: dict[tuple[str, str], ResourceType] = {}  # and by type
+        self._fingerprints: dict[str, str] = {}
 
     def of(self, stack_id: str) -> Self:
         """The view of another stack of the tree."""
@@ -66,6 +75,7 @@ class StackView:
 
     @property
     def cloud(self) -> Cloud:
+        may_take_long()
         return self._cloud or self.runtime.clouds.of(self.tree.stack(self.tree.root_id))
 
     @property
@@ -95,29 +105,33 @@ class StackView:
         environment = Environment.from_dict(revision.environment)
         if stack.parent_id is None and runtime.environment is not None:
             environment = environment.over(runtime.environment)
+        template = self.parsed.get(revision.id) or _parse(revision)
+        if len(template.section("resources")) > FEW_RESOURCES:
+            may_take_long()
         return bind(
-            parse_template(revision.template, revision.template_name),
+            template,
             environment,
             Files(revision.files, revision.template_name, runtime.fetch),
             Identity(stack.name, stack.id, stack.project_id, runtime.region),
             runner=runtime.runner,
-            zones=self._zones,
+            zones=partial(_zones, self._cloud_finder()),
             **self.binding,
         )
 
-    def _zones(self) -> list[str]:
-        try:
-            listed = self.cloud.api("compute").list("/os-availability-zone", "availabilityZoneInfo")
-            return [zone["zoneName"] for zone in listed]
-        except CloudError as error:
-            raise ValueError(str(error)) from error
+    def _cloud_finder(self) -> Callable[[], Cloud]:
+        """A shared blueprint outlives the view, and must not keep its whole tree alive."""
+        itself, runtime, root_id = weakref.ref(self), self.runtime, self.tree.root_id
+        return lambda: (itself() or StackView(Tree(runtime.store, root_id), runtime, root_id)).cloud
 
     @property
     def fingerprint(self) -> str:
         revision = self.revision
-        inherited = {key: item for key, item in revision.environment.items() if key != "parameters"}
-        content = json.dumps([inherited, sorted(revision.files.items())], default=repr)
-        return hashlib.sha256(content.encode()).hexdigest()
+        if revision.id not in self._fingerprints:
+            environment = revision.environment.items()
+            inherited = {key: item for key, item in environment if key != "parameters"}
+            content = json.dumps([inherited, sorted(revision.files.items())], default=repr)
+            self._fingerprints[revision.id] = hashlib.sha256(content.encode()).hexdigest()
+        return self._fingerprints[revision.id]
 
     def bequest(self, resource: str) -> Json:
         revision = self.revision
@@ -168,26 +182,21 @@ class StackView:
         return list(self.blueprint.resources)
 
     def members(self) -> Mapping[str, Member]:
-        return {
-            name: Member(
-                name,
-                exists=self.tree.main(self.stack_id, name, Role.CURRENT) is not None,
-                started=resource.action is not Action.INIT,
-                leaving=resource.action is Action.DELETE,
-                busy=resource.status is Status.IN_PROGRESS,
-                failed=resource.status is Status.FAILED,
-                missing=self._is_missing(name),
+        tree, stack_id = self.tree, self.stack_id
+        found = {}
+        for name, resource in tree.resources(stack_id).items():
+            item = tree.main(stack_id, name, Role.CURRENT)
+            found[name] = _member(
+                name, resource.action, resource.status, item is not None, self._is_missing(item)
             )
-            for name, resource in self.tree.resources(self.stack_id).items()
-        }
+        return found
 
-    def _is_missing(self, resource: str) -> bool:
-        item = self.tree.main(self.stack_id, resource, Role.CURRENT)
+    def _is_missing(self, item: Object | None) -> bool:
         if item is None or item.gone:
             return item is not None
         # What has no view yet has not been observed either, so this never reads the store.
-        child = self._family.get(item.id)
-        return child is not None and any(map(child._is_missing, self.tree.resources(item.id)))
+        inside = self.tree.resources(item.id) if item.id in self._family else ()
+        return any(self._is_missing(self.tree.main(item.id, it, Role.CURRENT)) for it in inside)
 
     # ---------------------------------------------------------------- the scope
 
@@ -233,6 +242,34 @@ class StackView:
 
     def output(self, name: str) -> Any:
         return self.blueprint.evaluate(self.blueprint.outputs[name].value, self)
+
+
+@lru_cache(maxsize=2**14)
+def _member(name: str, action: Action, status: Status, exists: bool, missing: bool) -> Member:
+    return Member(
+        name,
+        exists=exists,
+        started=action is not Action.INIT,
+        leaving=action is Action.DELETE,
+        busy=status is Status.IN_PROGRESS,
+        failed=status is Status.FAILED,
+        missing=missing,
+    )
+
+
+def _parse(revision: Revision) -> Template:
+    written = revision.template
+    if isinstance(written, dict) and len(written.get("resources") or ()) > FEW_RESOURCES:
+        may_take_long()
+    return parse_template(written, revision.template_name)
+
+
+def _zones(cloud: Callable[[], Cloud]) -> list[str]:
+    try:
+        listed = cloud().api("compute").list("/os-availability-zone", "availabilityZoneInfo")
+        return [zone["zoneName"] for zone in listed]
+    except CloudError as error:
+        raise ValueError(str(error)) from error
 
 
 def no_such_attribute(resource: str, name: str, kind: ResourceType) -> Problem:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from stoker.engine.calls import Calls
@@ -14,6 +14,7 @@ from stoker.engine.holdings import Holdings
 from stoker.engine.names import Directory
 from stoker.engine.observer import Observer
 from stoker.engine.view import StackView
+from stoker.model.frozen import replace
 from stoker.model.records import Action, Event, Object, Operation, Resource, Status
 from stoker.model.steps import Failure, Listen, Pause, Wait
 

@@ -52,7 +52,7 @@ class Address:
     left_at: float  # when the revision that moved it on was made
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Revision:
     """One immutable statement of what a stack should be."""
 
@@ -73,7 +73,7 @@ class Revision:
     created_at: float = 0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Operation:
     """What a stack is doing, or did last."""
 
@@ -93,7 +93,7 @@ class Operation:
     snapshot_id: str | None = None  # that it takes, or restores
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Stack:
     id: str
     name: str
@@ -132,7 +132,7 @@ class Stack:
         return f"arn:openstack:heat::{self.project_id}:stacks/{self.name}/{self.id}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Resource:
     """A name in a stack. The things that it stands for are objects."""
 
@@ -156,7 +156,7 @@ class Resource:
         return f"{self.action}_{self.status}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Object:
     """One physical thing. Deleting it needs this record alone."""
 
@@ -243,7 +243,7 @@ class SignalKind(StrEnum):
     RECHECK = "recheck"  # a record that the object waits on was changed from outside
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Signal:
     """A message for a root's loop. It is stored before it is acknowledged."""
 

@@ -23,6 +23,7 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
     with service.store.read() as reader:
         refuse_taken_name(reader.stack_named(caller.project_id, name))
     draft.check(service, caller)
+    draft.pass_on(service)
     credential = service.tenancy.credential(caller, None)
     # With no revision to go back to, a later rollback would delete all that was adopted.
     good = draft.revision.id if draft.stack.action is Action.ADOPT else None
@@ -75,6 +76,7 @@ def accept(
         kept = ("good_revision_id", "parent_id", "parent_resource", "depth")  # the loop's to set
         return replace(draft.stack, **{name: getattr(latest, name) for name in kept})
 
+    draft.pass_on(service)
     draft.stack = commit(service, caller, stack, revise, draft.revision)
     return draft.stack
 

@@ -10,6 +10,7 @@ from stoker.engine.moves import due_moves, make_moves
 from stoker.engine.staging import begin, deadline_of
 from stoker.engine.tree import Tree
 from stoker.engine.validation import BlindView, Judged, Validation
+from stoker.hot.blueprint import Blueprint
 from stoker.hot.environment import Environment, merge_environments
 from stoker.hot.problems import Place, Problem, TemplateError
 from stoker.hot.template import Template, parse_template
@@ -53,6 +54,8 @@ class Draft:
     problems: list[Problem]
     callers: list[Place] = field(default_factory=list)  # what must be able to reach Stoker
     resources: dict[str, str] = field(default_factory=dict)  # their types, by name
+    template: Template | None = None  # the revision's, if it has been read already
+    blueprint: Blueprint | None = None  # once it has been checked
 
     def scratch_tree(self, service: Service) -> Tree:
         """The stored tree, as it would be once the request was accepted and its moves made."""
@@ -71,7 +74,10 @@ class Draft:
         own = caller.project_id == self.stack.project_id
         cloud = service.tenancy.for_caller(caller) if own else None
         view = BlindView(self.scratch_tree(service), service.runtime, self.stack.id, cloud)
-        view.binding = binding
+        view.binding, view.parsed = (
+            binding,
+            {self.revision.id: self.template} if self.template else {},
+        )
         validation = validation or Validation()
         validation.may_use, validation.problems = caller.may_use, self.problems
         judged = validation.run(view)
@@ -82,10 +88,15 @@ class Draft:
         return judged
 
     def check(self, service: Service, caller: Caller) -> None:
-        self.judge(service, caller)
+        self.blueprint = self.judge(service, caller).view.blueprint
         if service.unreachable and self.callers:
             message = f"Its guest or alarm must call Stoker back, but {service.unreachable}"
             raise TemplateError(*(Problem(message, place) for place in self.callers))
+
+    def pass_on(self, service: Service) -> None:
+        """Spare the loop reading the template again."""
+        if self.blueprint:
+            service.runtime.blueprint_slot(self.revision.id)[:] = [self.blueprint]
 
 
 def draft_create(service: Service, caller: Caller, name: str, request: StackRequest) -> Draft:
@@ -114,7 +125,7 @@ def draft_create(service: Service, caller: Caller, name: str, request: StackRequ
         created_at=now,
     )
     stack = _with_request(stack, action, revision, template, request)
-    return Draft(stack, replace(revision, origins=origins), problems)
+    return Draft(stack, replace(revision, origins=origins), problems, template=template)
 
 
 def draft_update(service: Service, caller: Caller, stack: Stack, request: StackRequest) -> Draft:
@@ -123,7 +134,10 @@ def draft_update(service: Service, caller: Caller, stack: Stack, request: StackR
     revision, template, problems = _revise(service, caller, stack.id, request, base)
     revision = replace(revision, facade=present.facade)
     draft = Draft(
-        _with_request(stack, Action.UPDATE, revision, template, request), revision, problems
+        _with_request(stack, Action.UPDATE, revision, template, request),
+        revision,
+        problems,
+        template=template,
     )
     _protect_immutable(service, stack, draft)
     if request.moves or present.moves:

@@ -1,12 +1,15 @@
 """Opens the database, brings its schema up to date, and hands out readers and transactions."""
 
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from cachetools import LRUCache, cached
 from sqlalchemy import select
 
 from stoker.model.records import Revision
@@ -23,7 +26,7 @@ from stoker.store.transaction import Transaction
 __all__ = ["MIGRATIONS", "Store"]
 
 CACHED_REVISIONS = 4096
-CACHED_BLOBS = 512
+CACHED_BLOB_BYTES, BLOB_OVERHEAD = 24 * 2**20, 200
 _KEPT_OUTSIDE = b"outside"  # so that no row passes for it, nor it for a row
 
 
@@ -32,8 +35,9 @@ class Store:
         """`path` is SQLite's file, or PostgreSQL's URL. Raises WrongKey and StoreUnavailable."""
         self.cipher, self.backend = cipher, _backend(path)
         # Neither ever changes.
-        self.revision = lru_cache(CACHED_REVISIONS)(self._read_revision)
-        self._blob = lru_cache(CACHED_BLOBS)(self._read_blob)
+        self._lean_revision = lru_cache(CACHED_REVISIONS)(self._read_revision)
+        blobs: LRUCache[Any, tuple[Any, int]] = LRUCache(CACHED_BLOB_BYTES, itemgetter(1))
+        self._sized_blob = cached(blobs, lock=threading.Lock())(self._read_blob)
         try:
             with explained(), self.backend.writing(Scope()) as connection:
                 schema.upgrade(connection, cipher)
@@ -62,6 +66,9 @@ class Store:
             if epoch is None:  # a loop needs no word of its own work
                 self.backend.announce(connection, scope, transaction.woken)
 
+    def revision(self, revision_id: str) -> Revision:
+        return with_content(self._lean_revision(revision_id), self._blob)
+
     def seal(self, plain: bytes) -> bytes:
         """For what a client keeps, and any node must be able to read."""
         return self.cipher.seal(plain, _KEPT_OUTSIDE)
@@ -80,12 +87,16 @@ class Store:
     def _read_revision(self, revision_id: str) -> Revision:
         with self.read() as reader:
             (stored,) = reader.all(Revision, id=revision_id)
-        return with_content(stored, self._blob)
+        return stored
 
-    def _read_blob(self, digest: str) -> Any:
+    def _blob(self, digest: str) -> Any:
+        return self._sized_blob(digest)[0]
+
+    def _read_blob(self, digest: str) -> tuple[Any, int]:
         with explained(), self.backend.reading() as connection:
             query = select(tables.blobs.c.sealed).where(tables.blobs.c.id == digest)
-            return json.loads(self.cipher.open(connection.execute(query).scalar_one()))
+            plain = self.cipher.open(connection.execute(query).scalar_one())
+        return json.loads(plain), len(plain) + BLOB_OVERHEAD
 
 
 def _backend(place: Path | str) -> Backend:

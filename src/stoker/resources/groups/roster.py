@@ -77,4 +77,4 @@ class Roster:
 
 
 def protected_members(context: Context) -> frozenset[str]:
-    return context.library.protected_names(context.object.id) if context.child else frozenset()
+    return context.library.protected_names(context.object.id)
