@@ -18,7 +18,10 @@ resources:
   top: {{type: OS::Heat::TestResource, properties: {{value: {{get_param: word}}}}}}
   aside: {{type: OS::Heat::None}}
   middle: {{type: OS::Heat::None, depends_on: top}}
-  end: {{type: OS::Heat::TestResource, depends_on: middle, properties: {{value: {{get_param: word}}}}}}
+  end:
+    type: OS::Heat::TestResource
+    depends_on: middle
+    properties: {{value: {{get_param: word}}}}
   tier: {{type: inner.yaml, depends_on: [end, aside]}}
 """
 GROUP = f"""{HEADER}

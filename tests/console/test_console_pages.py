@@ -15,7 +15,14 @@ from stoker.sandbox.server import Sandbox
 pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>"
-SERVER = {"type": "OS::Nova::Server", "properties": {"image": "cirros", "flavor": "m1.nano"}}
+SERVER = {
+    "type": "OS::Nova::Server",
+    "properties": {
+        "image": "cirros",
+        "flavor": "m1.nano",
+        "networks": [{"allocate_network": "none"}],
+    },
+}
 TABS = ("Timeline", "Resources", "Events", "Outputs", "Parameters", "Drift", "History", "Graph")
 
 
@@ -169,7 +176,7 @@ def test_the_graph_follows_an_operation_and_keeps_the_focus(page, host):
 
 
 def test_the_root_cause_comes_first_and_users_text_stays_text(page, host):
-    inner = template({MARKUP: SERVER | {"properties": SERVER["properties"] | {"networks": []}}})
+    inner = template({MARKUP: SERVER})
     outer = template(
         {"tier": {"type": "inner.yaml"}},
         description=MARKUP,

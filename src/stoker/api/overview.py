@@ -111,7 +111,7 @@ def _declared(template: Template) -> list[Json]:
         {
             "name": name,
             "type": each.type,
-            "description": each.description,
+            "description": str(each.description),
             "hidden": each.hidden,
             "required": not each.has_default,
             "default": None if each.hidden else each.default,

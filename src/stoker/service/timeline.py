@@ -1,8 +1,8 @@
 """When each resource of an operation was worked on, and which of them decided how long it took."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import takewhile
+from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
 from math import inf
 
 from stoker.model.records import Action, Event, Object, Resource, Stack, Status
@@ -40,20 +40,24 @@ class Timeline:
 def timeline(service: Service, stack: Stack, start_id: str | None = None) -> Timeline:
     """Of the operation that began with this event, or else of the latest."""
     with service.store.read() as reader:
-        starts = _starts(reader, stack)
-        index = next((i for i, it in enumerate(starts) if start_id in (None, it.id)), None)
-        if index is None:
+        starts = list(islice(_starts(reader, stack), OPERATIONS_KEPT))
+        if (start := next((it for it in starts if start_id in (None, it.id)), None)) is None:
             raise not_found("Operation", start_id or "latest")
-        start, following = starts[index], starts[index - 1].id if index else None
-        earlier = _backwards(reader, stack.id, following)
-        events = list(takewhile(lambda event: event.id != start.id, earlier))[::-1]
+        events, outcome = [], None
+        for event in _after(reader, start):
+            if event.resource is not None:
+                events.append(event)
+            elif event.status is Status.IN_PROGRESS:
+                break
+            elif (outcome := event).status is Status.COMPLETE:
+                break  # but work goes on behind a failure
         spans = _spans(events)
         _mark_critical_path(reader, stack.id, spans)
-    outcome = next((event for event in events if event.resource is None), None)
     return Timeline(starts, start, outcome, spans)
 
 
-def _starts(reader: Reader, stack: Stack) -> list[Event]:
+def _starts(reader: Reader, stack: Stack) -> Iterator[Event]:
+    """Newest first."""
     query = EventQuery(
         stack_ids=[stack.id],
         resources=[stack.name],
@@ -61,16 +65,20 @@ def _starts(reader: Reader, stack: Stack) -> list[Event]:
         page=Page(limit=OPERATIONS_KEPT, descending=True),
     )
     # A resource may have the name of its stack.
-    return [event for event in reader.events(query) if event.resource is None]
+    return (event for event in _paged(reader, query) if event.resource is None)
 
 
-def _backwards(reader: Reader, stack_id: str, marker: str | None = None) -> Iterator[Event]:
+def _after(reader: Reader, start: Event) -> Iterator[Event]:
+    page = Page(limit=EVENTS_PER_READ, marker=start.id)
+    return _paged(reader, EventQuery(stack_ids=[start.stack_id], page=page))
+
+
+def _paged(reader: Reader, query: EventQuery) -> Iterator[Event]:
     while True:
-        page = Page(limit=EVENTS_PER_READ, marker=marker, descending=True)
-        yield from (events := reader.events(EventQuery(stack_ids=[stack_id], page=page)))
-        if len(events) < EVENTS_PER_READ:
+        yield from (events := reader.events(query))
+        if len(events) != query.page.limit:
             return
-        marker = events[-1].id
+        query = replace(query, page=replace(query.page, marker=events[-1].id))
 
 
 def _spans(events: Iterable[Event]) -> list[Span]:
@@ -128,8 +136,9 @@ def _path_inside(reader: Reader, stack_id: str, span: Span) -> list[Span]:
     if span.end == inf:  # only the event that ends a span names its nested stack
         candidates = [it.id for it in reader.all(Object, stack_id=stack_id, resource=span.resource)]
     for child_id in filter(None, reversed(candidates)):
-        if reader.one(Stack, id=child_id, parent_id=stack_id):
-            since = takewhile(lambda it: it.time >= span.start, _backwards(reader, child_id))
-            events = [event for event in since if event.time <= span.end]
-            return _mark_critical_path(reader, child_id, _spans(reversed(events)))
+        child = reader.one(Stack, id=child_id, parent_id=stack_id)
+        starts = _starts(reader, child) if child else ()
+        if since := list(takewhile(lambda it: it.time >= span.start, starts)):
+            events = takewhile(lambda it: it.time <= span.end, _after(reader, since[-1]))
+            return _mark_critical_path(reader, child_id, _spans(events))
     return []

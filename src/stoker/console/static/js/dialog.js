@@ -37,15 +37,25 @@ export function confirmed({ title, verb, danger = false, prepare }) {
   function draw() {
     const attributes = { class: danger ? "danger" : "primary", "aria-disabled": `${waiting}` };
     const isOver = !waiting && !offer?.act;
-    update(dialog, h("form", { onsubmit: submit },
-      h("h2", { id: "dialog-title" }, title),
-      h("div.body", offer ? offer.body(draw) : waiting && h("p.empty", "Working it out…")),
-      error && failure(error),
-      h("footer",
-        h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, isOver ? "Close" : "Cancel"),
-        offer?.act && h("button", attributes, verb),
+    update(
+      dialog,
+      h(
+        "form",
+        { onsubmit: submit },
+        h("h2", { id: "dialog-title" }, title),
+        h("div.body", offer ? offer.body(draw) : waiting && h("p.empty", "Working it out…")),
+        error && failure(error),
+        h(
+          "footer",
+          h(
+            "button",
+            { type: "button", autofocus: true, onclick: () => dialog.close() },
+            isOver ? "Close" : "Cancel",
+          ),
+          offer?.act && h("button", attributes, verb),
+        ),
       ),
-    ));
+    );
   }
 
   attempt(async () => {

@@ -5,7 +5,8 @@ const PROPERTIES = /^(on[a-z]+|checked|key)$/;
 const assigned = new WeakMap();
 
 export const h = (tag, ...rest) => build((name) => document.createElement(name), tag, rest);
-export const svg = (tag, ...rest) => build((name) => document.createElementNS(SVG, name), tag, rest);
+export const svg = (tag, ...rest) =>
+  build((name) => document.createElementNS(SVG, name), tag, rest);
 
 /** `tag` may carry classes, as in "p.note". A plain object before the children gives attributes. */
 function build(create, tag, children) {
@@ -17,7 +18,8 @@ function build(create, tag, children) {
   element.classList.add(...classes, ...[more].flat().filter(Boolean));
   for (const [key, value] of Object.entries(attributes)) {
     if (PROPERTIES.test(key)) properties[key] = value;
-    else if (value != null && value !== false) element.setAttribute(key, value === true ? "" : value);
+    else if (value != null && value !== false)
+      element.setAttribute(key, value === true ? "" : value);
   }
   Object.assign(element.style, style);
   assigned.set(Object.assign(element, properties), properties);
@@ -61,7 +63,8 @@ function imitate(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue; // the reader opens details
-    if (name === "style") old.style.cssText = fresh.style.cssText; // the policy bars the attribute
+    if (name === "style")
+      old.style.cssText = fresh.style.cssText; // the policy bars the attribute
     else if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

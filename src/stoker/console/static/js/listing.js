@@ -30,7 +30,8 @@ export class Listing {
     const chosen = found.filter(this.filters[this.#filter]);
     this.#page = Math.min(this.#page, Math.max(Math.ceil(chosen.length / PAGE_SIZE) - 1, 0));
     const shown = chosen.slice(this.#page * PAGE_SIZE, (this.#page + 1) * PAGE_SIZE);
-    return h("div",
+    return h(
+      "div",
       h("div.toolbar", this.#searchBox(), this.#choices(found)),
       shown.length ? draw(shown) : empty(`No ${this.noun} match.`),
       chosen.length > PAGE_SIZE && this.#pager(chosen.length),
@@ -49,15 +50,29 @@ export class Listing {
   }
 
   #choices(rows) {
-    const choice = ([name, passes]) => h("button",
-      { "aria-pressed": `${name === this.#filter}`, onclick: () => this.#narrow(this.#search, name) },
-      name, " ", h("span.count", number(rows.filter(passes).length)),
+    const choice = ([name, passes]) =>
+      h(
+        "button",
+        {
+          "aria-pressed": `${name === this.#filter}`,
+          onclick: () => this.#narrow(this.#search, name),
+        },
+        name,
+        " ",
+        h("span.count", number(rows.filter(passes).length)),
+      );
+    return h(
+      "div.choices",
+      { role: "group", "aria-label": "Show" },
+      Object.entries(this.filters).map(choice),
     );
-    return h("div.choices", { role: "group", "aria-label": "Show" }, Object.entries(this.filters).map(choice));
   }
 
   #pager(total) {
-    const [first, last] = [this.#page * PAGE_SIZE + 1, Math.min((this.#page + 1) * PAGE_SIZE, total)];
+    const [first, last] = [
+      this.#page * PAGE_SIZE + 1,
+      Math.min((this.#page + 1) * PAGE_SIZE, total),
+    ];
     // A button that is really disabled would drop the keyboard's focus.
     const turn = (label, by, possible) => {
       const onclick = () => {
@@ -66,7 +81,8 @@ export class Listing {
       };
       return h("button", { onclick, "aria-disabled": `${!possible}` }, label);
     };
-    return h("div.pager",
+    return h(
+      "div.pager",
       h("span", { role: "status" }, `${number(first)} to ${number(last)} of ${number(total)}`),
       turn("Previous", -1, first > 1),
       turn("Next", 1, last < total),

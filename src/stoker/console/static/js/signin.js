@@ -33,16 +33,28 @@ export function signInPage(view, account, welcome) {
     return h("button", { type: "button", "aria-pressed": `${method === value}`, onclick }, label);
   }
 
-  const draw = () => view.show("Sign in",
-    h("form.card.sign-in", { onsubmit: submit },
-      h("h1", "Sign in"),
-      h("p.about", account.ended ? "Your session has ended." : "With your OpenStack account."),
-      h("div.choices", { role: "group", "aria-label": "Method" }, Object.entries(METHODS).map(choice)),
-      h("div", { key: method }, method === "password" ? passwordFields(account) : credentialFields()),
-      error && failure(error),
-      h("button.primary", { "aria-disabled": `${waiting}` }, waiting ? "Signing in…" : "Sign in"),
-    ),
-  );
+  const draw = () =>
+    view.show(
+      "Sign in",
+      h(
+        "form.card.sign-in",
+        { onsubmit: submit },
+        h("h1", "Sign in"),
+        h("p.about", account.ended ? "Your session has ended." : "With your OpenStack account."),
+        h(
+          "div.choices",
+          { role: "group", "aria-label": "Method" },
+          Object.entries(METHODS).map(choice),
+        ),
+        h(
+          "div",
+          { key: method },
+          method === "password" ? passwordFields(account) : credentialFields(),
+        ),
+        error && failure(error),
+        h("button.primary", { "aria-disabled": `${waiting}` }, waiting ? "Signing in…" : "Sign in"),
+      ),
+    );
   draw();
 }
 

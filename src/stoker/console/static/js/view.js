@@ -64,7 +64,8 @@ export class View {
     }
     // A slow server is asked less often, and a hidden page asks nothing.
     const pause = Math.max(busy ? BUSY_MS : IDLE_MS, 3 * (performance.now() - started));
-    if (round === this.#round) this.#timer = setTimeout(() => document.hidden || this.refresh(), pause);
+    if (round === this.#round)
+      this.#timer = setTimeout(() => document.hidden || this.refresh(), pause);
   }
 
   close() {

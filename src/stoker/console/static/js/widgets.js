@@ -21,14 +21,20 @@ export function failure({ message, problems = [] }) {
 }
 
 export const problemList = (problems) =>
-  h("ul.plain", problems.map((problem) =>
-    h("li.verbatim", h("code", placeOf(problem) || problem.path), " ", problem.message),
-  ));
+  h(
+    "ul.plain",
+    problems.map((problem) =>
+      h("li.verbatim", h("code", placeOf(problem) || problem.path), " ", problem.message),
+    ),
+  );
 
 /** `crumbs` are [text, link], from the top down. */
 export function heading({ crumbs = [], title, state, about, actions }) {
-  const trail = [["Stacks", "#/"], ...crumbs].map(([text, href]) => h("li", h("a", { href }, text)));
-  return h("header.heading",
+  const trail = [["Stacks", "#/"], ...crumbs].map(([text, href]) =>
+    h("li", h("a", { href }, text)),
+  );
+  return h(
+    "header.heading",
     h("nav.crumbs", { "aria-label": "Breadcrumb" }, h("ol", trail)),
     h("div.title", h("h1", title), state && badge(state), h("div.actions", actions)),
     about ? h("p.about", about) : null,
@@ -38,29 +44,50 @@ export function heading({ crumbs = [], title, state, about, actions }) {
 /** `columns` gives each heading with what makes its cell. On a phone, a row becomes a block. */
 export function table(label, rows, columns, keyOf = () => null) {
   const cells = (row) =>
-    Object.entries(columns).map(([name, cell]) => h("td", { "data-label": name }, h("div", [cell(row)])));
-  return h("table", { "aria-label": label },
-    h("thead", h("tr", Object.keys(columns).map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", rows.map((row) => h("tr", { key: keyOf(row) }, cells(row)))),
+    Object.entries(columns).map(([name, cell]) =>
+      h("td", { "data-label": name }, h("div", [cell(row)])),
+    );
+  return h(
+    "table",
+    { "aria-label": label },
+    h(
+      "thead",
+      h(
+        "tr",
+        Object.keys(columns).map((name) => h("th", { scope: "col" }, name)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", { key: keyOf(row) }, cells(row))),
+    ),
   );
 }
 
 /** By label. What has no value is left out. */
 export const facts = (values) =>
-  h("dl.facts", Object.entries(values)
-    .filter(([, value]) => value || value === 0)
-    .map(([label, value]) => h("div", h("dt", label), h("dd", value))));
+  h(
+    "dl.facts",
+    Object.entries(values)
+      .filter(([, value]) => value || value === 0)
+      .map(([label, value]) => h("div", h("dt", label), h("dd", value))),
+  );
 
 export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint ? h("small", hint) : null);
 }
 
 export const toneSummary = (counts) =>
-  Object.keys(TONES).filter((tone) => counts[tone])
-    .map((tone) => `${number(counts[tone])} ${TONES[tone]}`).join(", ");
+  Object.keys(TONES)
+    .filter((tone) => counts[tone])
+    .map((tone) => `${number(counts[tone])} ${TONES[tone]}`)
+    .join(", ");
 
 export const meter = (counts) =>
-  h("span.meter", { role: "img", "aria-label": toneSummary(counts) || "none" },
-    Object.keys(TONES).filter((tone) => counts[tone])
+  h(
+    "span.meter",
+    { role: "img", "aria-label": toneSummary(counts) || "none" },
+    Object.keys(TONES)
+      .filter((tone) => counts[tone])
       .map((tone) => h("span", { class: tone, style: { flexGrow: counts[tone] } })),
   );

@@ -9,14 +9,20 @@ const MOST_SHOWN = 5;
 export function outcomeOf({ state, reason }) {
   if (toneOf(state) === "bad") return { tone: "bad", word: "Failed" };
   if (reason.startsWith("Self-healing")) return { tone: "warn", word: "Healing" };
-  return reason.startsWith("Applied") ? { tone: "done", word: "Applied" } : { tone: "idle", word: "No change" };
+  return reason.startsWith("Applied")
+    ? { tone: "done", word: "Applied" }
+    : { tone: "idle", word: "No change" };
 }
 
 export function alarmTable({ alarms, policies, name }) {
   if (!alarms.length) return empty("No alarm has reached this group.");
-  const source = ({ resource }) => (resource === name
-    ? h("span.faint", "None: sent to the group")
-    : [h("span.name", resource), policies[resource].length > 0 && h("small", `wired to ${policies[resource].join(", ")}`)]);
+  const source = ({ resource }) =>
+    resource === name
+      ? h("span.faint", "None: sent to the group")
+      : [
+          h("span.name", resource),
+          policies[resource].length > 0 && h("small", `wired to ${policies[resource].join(", ")}`),
+        ];
   const columns = {
     Time: (alarm) => time(alarm.time),
     Policy: source,
@@ -26,9 +32,11 @@ export function alarmTable({ alarms, policies, name }) {
   const earlier = alarms.slice(MOST_SHOWN);
   return [
     table("Alarms", alarms.slice(0, MOST_SHOWN), columns, (alarm) => alarm.id),
-    earlier.length > 0 && h("details",
-      h("summary", counted(earlier.length, "earlier alarm")),
-      table("Earlier alarms", earlier, columns, (alarm) => alarm.id),
-    ),
+    earlier.length > 0 &&
+      h(
+        "details",
+        h("summary", counted(earlier.length, "earlier alarm")),
+        table("Earlier alarms", earlier, columns, (alarm) => alarm.id),
+      ),
   ];
 }

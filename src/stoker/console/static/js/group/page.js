@@ -30,21 +30,37 @@ export async function groupPage(view, stack, name) {
       draw();
     };
     const label = `Choose ${member.name} for removal`;
-    return h("input", { type: "checkbox", checked: chosen.has(member.name), "aria-label": label, onclick });
+    return h("input", {
+      type: "checkbox",
+      checked: chosen.has(member.name),
+      "aria-label": label,
+      onclick,
+    });
   }
 
-  const memberTable = (members) => table("Members", members, {
-    Name: (member) => [group.bounds && checkbox(member), nameCell(group.stack, member)],
-    Status: statusCell,
-    Created: (member) => time(member.created_at),
-    ID: idCell,
-  }, (member) => member.name);
+  const memberTable = (members) =>
+    table(
+      "Members",
+      members,
+      {
+        Name: (member) => [group.bounds && checkbox(member), nameCell(group.stack, member)],
+        Status: statusCell,
+        Created: (member) => time(member.created_at),
+        ID: idCell,
+      },
+      (member) => member.name,
+    );
 
   function draw() {
     const { members, bounds } = group;
     const action = chosen.size ? `Remove ${number(chosen.size)} chosen` : "Scale";
-    const planLink = h("a.button", { href: stackLink(ancestors[0] ?? stack, "plan") }, "Plan a change");
-    view.show(name,
+    const planLink = h(
+      "a.button",
+      { href: stackLink(ancestors[0] ?? stack, "plan") },
+      "Plan a change",
+    );
+    view.show(
+      name,
       heading({
         crumbs: crumbsOf([...ancestors, stack]),
         title: name,
@@ -55,13 +71,18 @@ export async function groupPage(view, stack, name) {
       group.failure && notice("bad", "Root cause", h("p.verbatim", group.failure)),
       card("Size", h("div.figures", figures(group)), sizeChart(group)),
       (bounds || group.alarms.length > 0) && card("Alarms", alarmTable(group)),
-      card("Members", members.length ? listing.render(members, memberTable) : empty("There are none.")),
+      card(
+        "Members",
+        members.length ? listing.render(members, memberTable) : empty("There are none."),
+      ),
     );
   }
 
   return view.follow(async () => {
     group = await get(stackPath(stack, "groups", name));
-    group.members.sort((a, b) => (group.bounds && a.created_at - b.created_at) || byName(a.name, b.name));
+    group.members.sort(
+      (a, b) => (group.bounds && a.created_at - b.created_at) || byName(a.name, b.name),
+    );
     chosen = new Set(group.members.map((it) => it.name).filter((it) => chosen.has(it)));
     draw();
     return group.resizing || [group, ...group.members].some((it) => toneOf(it.state) === "busy");

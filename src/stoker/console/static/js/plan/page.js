@@ -10,10 +10,15 @@ import { Sources } from "./sources.js";
 
 /** With no `stack`, it makes one. */
 export async function planPage(view, stack) {
-  const present = stack ? await get(stackPath(stack, "parameters")) : { template_name: "", parameters: [] };
+  const present = stack
+    ? await get(stackPath(stack, "parameters"))
+    : { template_name: "", parameters: [] };
   const title = stack ? "Plan a change" : "New stack";
   const parameters = new Parameters(present.parameters);
-  const sources = new Sources(present.template_name, { changed: () => show(null), templateChanged });
+  const sources = new Sources(present.template_name, {
+    changed: () => show(null),
+    templateChanged,
+  });
   let templateError = null;
   let result = null; // one of: waiting; error; plan, with the request that it was made from
 
@@ -26,7 +31,9 @@ export async function planPage(view, stack) {
 
   async function templateChanged() {
     const { template } = sources;
-    const found = template ? await api("POST", "/parameters", template).catch((error) => ({ error })) : present;
+    const found = template
+      ? await api("POST", "/parameters", template).catch((error) => ({ error }))
+      : present;
     if (sources.template?.template !== template?.template) return;
     parameters.declared = found.parameters ?? parameters.declared;
     templateError = found.error;
@@ -36,12 +43,18 @@ export async function planPage(view, stack) {
   async function makePlan(event) {
     event.preventDefault();
     const name = stack?.name ?? new FormData(event.target).get("name");
-    const request = { stack_name: name, existing: Boolean(stack), ...sources.request, ...parameters.request };
+    const request = {
+      stack_name: name,
+      existing: Boolean(stack),
+      ...sources.request,
+      ...parameters.request,
+    };
     const pending = { waiting: true };
     show(pending);
     try {
       const { plan } = await api("POST", "/plans", request);
-      if (plan.stack_id !== (stack?.id ?? null)) throw new ApiError(409, { message: `Another stack is named ${name}.` });
+      if (plan.stack_id !== (stack?.id ?? null))
+        throw new ApiError(409, { message: `Another stack is named ${name}.` });
       show({ plan, request }, pending);
     } catch (error) {
       show({ error }, pending);
@@ -51,7 +64,10 @@ export async function planPage(view, stack) {
 
   function apply({ plan, request }) {
     async function act(form) {
-      const { stack: begun } = await api("POST", "/plans/apply", { ...request, ...approval(plan, form) });
+      const { stack: begun } = await api("POST", "/plans/apply", {
+        ...request,
+        ...approval(plan, form),
+      });
       location.hash = stackLink({ name: begun.stack_name, id: begun.id });
     }
     const prepare = () => ({ body: () => [summary(plan), consents(plan)], act });
@@ -67,12 +83,25 @@ export async function planPage(view, stack) {
 
   function draw() {
     const supplied = sources.render({ isRequired: !stack });
-    view.show(title,
-      heading({ title, crumbs: stack ? [[stack.name, stackLink(stack)]] : [], about: "Nothing changes until you apply the plan." }),
-      h("form.card", { onsubmit: makePlan, oninput: () => result && show(null) },
+    view.show(
+      title,
+      heading({
+        title,
+        crumbs: stack ? [[stack.name, stackLink(stack)]] : [],
+        about: "Nothing changes until you apply the plan.",
+      }),
+      h(
+        "form.card",
+        { onsubmit: makePlan, oninput: () => result && show(null) },
         stack
           ? h("details.sources", h("summary", "Supply a template or files"), supplied)
-          : [h("div.fields", field("Name", h("input", { name: "name", required: true, autofocus: true }))), supplied],
+          : [
+              h(
+                "div.fields",
+                field("Name", h("input", { name: "name", required: true, autofocus: true })),
+              ),
+              supplied,
+            ],
         templateError && !result && failure(templateError),
         parameters.render(),
         h("footer", h("button", { class: !result?.plan && "primary" }, "Review the plan")),

@@ -35,28 +35,65 @@ export class Sources {
 
   render({ isRequired }) {
     const names = [...this.#files.keys()].sort();
-    const options = (none, chosen) => [["", none], ...names.map((name) => [name, name])].map(([value, text]) =>
-      h("option", { key: `${value} ${value === chosen}`, value, selected: value === chosen }, text),
-    );
-    const picker = (attributes) => h("input", { type: "file", onchange: ({ target }) => this.#add(target), ...attributes });
+    const options = (none, chosen) =>
+      [["", none], ...names.map((name) => [name, name])].map(([value, text]) =>
+        h(
+          "option",
+          { key: `${value} ${value === chosen}`, value, selected: value === chosen },
+          text,
+        ),
+      );
+    const picker = (attributes) =>
+      h("input", { type: "file", onchange: ({ target }) => this.#add(target), ...attributes });
     const oninput = ({ target }) => {
       this.#text = target.value;
       clearTimeout(this.#typing);
       this.#typing = setTimeout(this.templateChanged, TYPING_MS);
     };
     return [
-      h("div.fields",
-        field("Files", picker({ multiple: true }), "A template, an environment, and the files that they name."),
-        field("Or a folder", picker({ webkitdirectory: true }), "If they name files in subfolders."),
+      h(
+        "div.fields",
+        field(
+          "Files",
+          picker({ multiple: true }),
+          "A template, an environment, and the files that they name.",
+        ),
+        field(
+          "Or a folder",
+          picker({ webkitdirectory: true }),
+          "If they name files in subfolders.",
+        ),
         names.length > 0 && [
-          field("Template file", h("select", { onchange: ({ target }) => this.#choose(target.value) }, options("None", this.#chosen))),
-          field("Environment file", h("select", { onchange: ({ target }) => this.#useEnvironment(target.value) }, options("None", this.#environment))),
+          field(
+            "Template file",
+            h(
+              "select",
+              { onchange: ({ target }) => this.#choose(target.value) },
+              options("None", this.#chosen),
+            ),
+          ),
+          field(
+            "Environment file",
+            h(
+              "select",
+              { onchange: ({ target }) => this.#useEnvironment(target.value) },
+              options("None", this.#environment),
+            ),
+          ),
         ],
       ),
       names.length > 0 && h("p.faint.clamped", `Supplied: ${names.join(", ")}`),
-      this.#skipped.length > 0 && h("p.faint", `Left out, being large or not text: ${this.#skipped.join(", ")}`),
-      field("Template",
-        h("textarea", { name: "template", rows: 8, spellcheck: "false", required: isRequired, oninput }),
+      this.#skipped.length > 0 &&
+        h("p.faint", `Left out, being large or not text: ${this.#skipped.join(", ")}`),
+      field(
+        "Template",
+        h("textarea", {
+          name: "template",
+          rows: 8,
+          spellcheck: "false",
+          required: isRequired,
+          oninput,
+        }),
         !isRequired && "Leave it empty to keep the present one.",
       ),
     ];
@@ -82,8 +119,13 @@ export class Sources {
 
   /** The stack's own, or else one that no other file names. */
   #likelyTemplate() {
-    const templates = [...this.#files.keys()].filter((name) => TEMPLATE.test(this.#files.get(name)));
-    const isNamed = (name) => [...this.#files].some(([other, text]) => other !== name && TEMPLATE.test(text) && text.includes(name));
+    const templates = [...this.#files.keys()].filter((name) =>
+      TEMPLATE.test(this.#files.get(name)),
+    );
+    const isNamed = (name) =>
+      [...this.#files].some(
+        ([other, text]) => other !== name && TEMPLATE.test(text) && text.includes(name),
+      );
     const own = templates.find((name) => this.#placed(name) === this.presentName);
     return own ?? templates.find((name) => !isNamed(name)) ?? "";
   }

@@ -21,7 +21,11 @@ function few(items, draw) {
   return [
     h("ul.plain", items.slice(0, MOST_SHOWN).map(draw)),
     rest.length > 0 &&
-      h("details", h("summary", counted(rest.length, "other")), h("ul.plain", rest.slice(0, 100).map(draw))),
+      h(
+        "details",
+        h("summary", counted(rest.length, "other")),
+        h("ul.plain", rest.slice(0, 100).map(draw)),
+      ),
   ];
 }
 
@@ -30,13 +34,16 @@ const whereabouts = (it) => [
   h("span.faint", [" ", it.type, placeOf(it) && ` · ${placeOf(it)}`].join("")),
 ];
 
-const failed = (it) => h("li",
-  whereabouts(it),
-  h("p.verbatim", it.message),
-);
+const failed = (it) => h("li", whereabouts(it), h("p.verbatim", it.message));
 
-const waits = (it) => h("li",
-  whereabouts(it),
-  h("p", it.waits_for ? `Waiting for ${it.waits_for}` : "At work", it.seconds ? `, for ${duration(it.seconds)}` : ""),
-  it.detail ? h("p.verbatim.faint", it.detail) : null,
-);
+const waits = (it) =>
+  h(
+    "li",
+    whereabouts(it),
+    h(
+      "p",
+      it.waits_for ? `Waiting for ${it.waits_for}` : "At work",
+      it.seconds ? `, for ${duration(it.seconds)}` : "",
+    ),
+    it.detail ? h("p.verbatim.faint", it.detail) : null,
+  );

@@ -7,7 +7,10 @@ import { Listing } from "../listing.js";
 import { empty, table } from "../widgets.js";
 
 const COLUMNS = {
-  Resource: (it) => [h("span.name", it.path), h("small", [it.type, placeOf(it)].filter(Boolean).join(" · "))],
+  Resource: (it) => [
+    h("span.name", it.path),
+    h("small", [it.type, placeOf(it)].filter(Boolean).join(" · ")),
+  ],
   Finding: (it) => h("span.badge", { class: it.kind === "unknown" ? "idle" : "warn" }, it.kind),
   Details: (it) => [
     h("p.verbatim", it.message),
@@ -29,8 +32,12 @@ export function driftTab(page) {
     const found = [...drift.findings, ...drift.unknown];
     const clean = empty("No drift: the cloud has all that the stack made, as it made it.");
     return [
-      h("div.toolbar",
-        h("span.faint.grow", `Checked ${counted(drift.checked, "object")} at ${moment(drift.checked_at)}`),
+      h(
+        "div.toolbar",
+        h(
+          "span.faint.grow",
+          `Checked ${counted(drift.checked, "object")} at ${moment(drift.checked_at)}`,
+        ),
         h("button", { onclick: page.reload }, "Check again"),
       ),
       found.length ? listing.render(found, (rows) => table("Drift", rows, COLUMNS)) : clean,

@@ -16,7 +16,11 @@ export function eventsTab(page) {
   function draw({ events, more }) {
     const narrow = change(() => ([failed, markers] = [!failed, []]));
     const turn = (label, possible, how) =>
-      h("button", { "aria-disabled": `${!possible}`, onclick: possible ? change(how) : null }, label);
+      h(
+        "button",
+        { "aria-disabled": `${!possible}`, onclick: possible ? change(how) : null },
+        label,
+      );
     const columns = {
       Time: (event) => time(event.time),
       Resource: (event) => h("span.name", event.path.join("/") || page.stack.name),
@@ -24,15 +28,28 @@ export function eventsTab(page) {
       Reason: (event) => event.reason !== "state changed" && h("span.verbatim", event.reason),
     };
     return [
-      h("div.toolbar", h("label.check", h("input", { type: "checkbox", checked: failed, onclick: narrow }), "Failures only")),
-      h("div", events.length ? table("Events", events, columns, (it) => it.id) : empty("There are none.")),
-      (more || markers.length > 0) && h("div.pager",
-        turn("Newer", markers.length > 0, () => markers.pop()),
-        turn("Older", more, () => markers.push(events.at(-1).id)),
+      h(
+        "div.toolbar",
+        h(
+          "label.check",
+          h("input", { type: "checkbox", checked: failed, onclick: narrow }),
+          "Failures only",
+        ),
       ),
+      h(
+        "div",
+        events.length ? table("Events", events, columns, (it) => it.id) : empty("There are none."),
+      ),
+      (more || markers.length > 0) &&
+        h(
+          "div.pager",
+          turn("Newer", markers.length > 0, () => markers.pop()),
+          turn("Older", more, () => markers.push(events.at(-1).id)),
+        ),
     ];
   }
 
-  const load = () => get(stackPath(page.stack, "activity"), { limit: 50, failed, marker: markers.at(-1) });
+  const load = () =>
+    get(stackPath(page.stack, "activity"), { limit: 50, failed, marker: markers.at(-1) });
   return { load, draw };
 }

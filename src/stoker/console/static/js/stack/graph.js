@@ -45,10 +45,19 @@ export function graphTab(page) {
     const inReadingOrder = boxes.toSorted((a, b) => a.y - b.y || a.x - b.x);
     if (!centred) queueMicrotask(centre);
     centred = true;
-    return h("div.graph",
-      h("div.canvas", { role: "group", "aria-label": "Dependency graph" },
-        h("div.sheet", { style: { width: `${width}px`, height: `${height}px` } },
-          svg("svg", { width, height, "aria-hidden": "true" }, edges.map((edge) => line(edge, picked))),
+    return h(
+      "div.graph",
+      h(
+        "div.canvas",
+        { role: "group", "aria-label": "Dependency graph" },
+        h(
+          "div.sheet",
+          { style: { width: `${width}px`, height: `${height}px` } },
+          svg(
+            "svg",
+            { width, height, "aria-hidden": "true" },
+            edges.map((edge) => line(edge, picked)),
+          ),
           inReadingOrder.map((box) => drawBox(page.stack, box, box === picked, () => choose(box))),
         ),
       ),
@@ -77,14 +86,22 @@ function drawBox(stack, box, isChosen, onclick) {
   // A group that is being resized is at work, though its own status does not change.
   const tone = WORST_FIRST.find((it) => tones(box.held)[it] || (it !== "idle" && counts?.[it]));
   const name = isFolded ? counted(box.held.length, "resource") : first.name;
-  const below = first.members && !isFolded ? counted(total(counts), "member") : shortType(first.type);
+  const below =
+    first.members && !isFolded ? counted(total(counts), "member") : shortType(first.type);
   const state = isFolded ? toneSummary(counts) : stateName(first.state);
   const href = !isFolded && linkInto(stack, first);
-  const [left, top, width, height] = [box.x - box.width / 2, box.y, box.width, box.height].map((it) => `${it}px`);
-  return h("div.node",
+  const [left, top, width, height] = [box.x - box.width / 2, box.y, box.width, box.height].map(
+    (it) => `${it}px`,
+  );
+  return h(
+    "div.node",
     { key: box.id, class: [tone, (counts || href) && "deck"], style: { left, top, width, height } },
-    h("button", { onclick, "aria-pressed": `${isChosen}`, title: `${name}\n${first.type}\n${state}` },
-      h("strong", name), h("small", below), h("span.unseen", state),
+    h(
+      "button",
+      { onclick, "aria-pressed": `${isChosen}`, title: `${name}\n${first.type}\n${state}` },
+      h("strong", name),
+      h("small", below),
+      h("span.unseen", state),
     ),
     href && h("a", { href, "aria-label": `Open ${name}`, title: `Open ${name}` }, "›"),
     counts && meter(counts),
@@ -93,10 +110,12 @@ function drawBox(stack, box, isChosen, onclick) {
 
 function summary({ stack, graph }) {
   const groups = graph.resources.filter((it) => it.members).slice(0, MOST_LISTED);
-  const groupLine = (group) => h("div",
-    h("a", { href: linkInto(stack, group) }, group.name),
-    h("span.faint", ` ${toneSummary(tally(Object.entries(group.members))) || "empty"}`),
-  );
+  const groupLine = (group) =>
+    h(
+      "div",
+      h("a", { href: linkInto(stack, group) }, group.name),
+      h("span.faint", ` ${toneSummary(tally(Object.entries(group.members))) || "empty"}`),
+    );
   return [
     h("h2", counted(graph.resources.length, "resource")),
     meter(tones(graph.resources)),
@@ -141,12 +160,18 @@ function foldedDetails(stack, held) {
   return [
     h("h2", counted(held.length, "resource")),
     h("p.faint", `${held[0].type}: ${toneSummary(tones(held))}`),
-    h("ul.plain", listed.map((it) => h("li", it.name, " ", badge(it.state)))),
+    h(
+      "ul.plain",
+      listed.map((it) => h("li", it.name, " ", badge(it.state))),
+    ),
     h("a.button", { href: stackLink(stack, "resources") }, "List all resources"),
   ];
 }
 
 function someOf(names) {
   const rest = names.length - MOST_LISTED;
-  return names.toSorted(byName).slice(0, MOST_LISTED).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
+  return (
+    names.toSorted(byName).slice(0, MOST_LISTED).join(", ") +
+    (rest > 0 ? ` and ${number(rest)} more` : "")
+  );
 }

@@ -12,7 +12,9 @@ export function fold(resources) {
   const sorted = [...resources].sort((a, b) => byName(a.name, b.name));
   const alike = Map.groupBy(sorted, (it) => `${rows.get(it.name)} ${it.type}`);
   const boxes = [...alike].flatMap(([id, held]) =>
-    held.length >= FOLD_FROM ? [{ id, held }] : held.map((it) => ({ id: `/${it.name}`, held: [it] })),
+    held.length >= FOLD_FROM
+      ? [{ id, held }]
+      : held.map((it) => ({ id: `/${it.name}`, held: [it] })),
   );
   const boxOf = new Map(boxes.flatMap((box) => box.held.map((it) => [it.name, box])));
   for (const box of boxes) box.row = rows.get(box.held[0].name);
@@ -28,7 +30,16 @@ export function place(boxes, size) {
   const rows = Array.from({ length: boxes.at(-1).row + 1 }, () => []);
   const enter = (slot, row, width) => {
     const y = row * (size.height + GAP.y);
-    rows[row].push(Object.assign(slot, { width, height: size.height, y, x: rows[row].length * size.width, up: [], down: [] }));
+    rows[row].push(
+      Object.assign(slot, {
+        width,
+        height: size.height,
+        y,
+        x: rows[row].length * size.width,
+        up: [],
+        down: [],
+      }),
+    );
     return slot;
   };
   for (const box of boxes) enter(box, box.row, size.width);
@@ -48,7 +59,8 @@ export function place(boxes, size) {
   }
   for (const row of rows) settle(row, (slot) => [...slot.up, ...slot.down]);
   const slots = rows.flat();
-  const left = slots.reduce((least, slot) => Math.min(least, slot.x - slot.width / 2), Infinity) - 2;
+  const left =
+    slots.reduce((least, slot) => Math.min(least, slot.x - slot.width / 2), Infinity) - 2;
   for (const slot of slots) slot.x = Math.round(slot.x - left);
   const width = slots.reduce((most, slot) => Math.max(most, slot.x + slot.width / 2), 0) + 2;
   return { edges, width, height: boxes.at(-1).y + size.height };

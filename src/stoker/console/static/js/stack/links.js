@@ -8,8 +8,9 @@ export function linkInto(stack, resource) {
 }
 
 /** [text, link] for each ancestor, from the root down. */
-export const crumbsOf = (ancestors) => ancestors.map((ancestor, index) => {
-  const above = ancestors[index - 1];
-  const link = above?.group ? stackLink(above, "groups", above.resource) : stackLink(ancestor);
-  return [above?.resource ?? ancestor.name, link];
-});
+export const crumbsOf = (ancestors) =>
+  ancestors.map((ancestor, index) => {
+    const above = ancestors[index - 1];
+    const link = above?.group ? stackLink(above, "groups", above.resource) : stackLink(ancestor);
+    return [above?.resource ?? ancestor.name, link];
+  });

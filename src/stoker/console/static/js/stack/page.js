@@ -49,7 +49,8 @@ export function stackPage(view, stack, part) {
   function draw() {
     const { stack: record, ancestors } = page.graph;
     const title = ancestors.at(-1)?.resource ?? stack.name;
-    view.show(title,
+    view.show(
+      title,
       heading({
         crumbs: crumbsOf(ancestors),
         title,
@@ -59,16 +60,21 @@ export function stackPage(view, stack, part) {
         actions: !ancestors.length && !record.deletion_time && actions(page),
       }),
       h("div", causes(record, why)),
-      h("nav.tabs", { "aria-label": "Stack" }, Object.entries(TABS).map(([name, [label]]) =>
-        h("a", { href: stackLink(stack, name), "aria-current": name === part && "page" }, label),
-      )),
+      h(
+        "nav.tabs",
+        { "aria-label": "Stack" },
+        Object.entries(TABS).map(([name, [label]]) =>
+          h("a", { href: stackLink(stack, name), "aria-current": name === part && "page" }, label),
+        ),
+      ),
       h("section.card", { key: part }, tabContent()),
     );
   }
 
   function tabContent() {
     if (tab.load && !loaded) return empty("Loading…");
-    if (loaded?.error) return [failure(loaded.error), h("button", { onclick: reload }, "Try again")];
+    if (loaded?.error)
+      return [failure(loaded.error), h("button", { onclick: reload }, "Try again")];
     return tab.draw(loaded?.data);
   }
 
@@ -76,14 +82,20 @@ export function stackPage(view, stack, part) {
     const graph = await get(stackPath(stack, "graph"));
     const { stack_status: state, updated_time: updated } = graph.stack;
     const isUnsettled = ["bad", "busy"].includes(toneOf(state));
-    why = isUnsettled && !graph.stack.deletion_time ? (await unlessForbidden(get(stackPath(stack, "why"))))?.why : null;
+    why =
+      isUnsettled && !graph.stack.deletion_time
+        ? (await unlessForbidden(get(stackPath(stack, "why"))))?.why
+        : null;
     page.graph = graph;
     draw();
     announce(`${stack.name}: ${stateName(state)}`);
     const version = state + updated;
     if (tab.load && !(tab.once && loaded?.version === version)) {
       const load = (latestLoad = tab.load());
-      const found = await load.then((data) => ({ data }), (error) => ({ error }));
+      const found = await load.then(
+        (data) => ({ data }),
+        (error) => ({ error }),
+      );
       if (load === latestLoad) loaded = { ...found, version };
       draw();
     }

@@ -13,8 +13,10 @@ export function nameCell(stack, resource) {
   return href ? h("a.name", { href }, resource.name) : h("span.name", resource.name);
 }
 
-export const statusCell = ({ state, reason }) =>
-  [badge(state), reason !== "state changed" && h("small.verbatim", reason)];
+export const statusCell = ({ state, reason }) => [
+  badge(state),
+  reason !== "state changed" && h("small.verbatim", reason),
+];
 
 export const idCell = (resource) => h("code", resource.physical_id);
 

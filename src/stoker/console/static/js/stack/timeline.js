@@ -12,10 +12,12 @@ export function timelineTab(page) {
   let criticalOnly = false;
 
   function toolbar({ operations, start, outcome }, length) {
-    const option = (it) => h("option",
-      { key: it.id, value: it.id, selected: it.id === start.id },
-      `${stateName(it.state).split(" ")[0]} at ${moment(it.time)}`,
-    );
+    const option = (it) =>
+      h(
+        "option",
+        { key: it.id, value: it.id, selected: it.id === start.id },
+        `${stateName(it.state).split(" ")[0]} at ${moment(it.time)}`,
+      );
     const onchange = ({ target }) => {
       operation = target.selectedIndex ? target.value : null; // the first follows new operations
       page.reload();
@@ -24,11 +26,16 @@ export function timelineTab(page) {
       criticalOnly = !criticalOnly;
       page.redraw();
     };
-    return h("div.toolbar",
+    return h(
+      "div.toolbar",
       h("select", { "aria-label": "Operation", onchange }, operations.map(option)),
       outcome && badge(outcome.state),
       h("span.faint.grow", duration(length)),
-      h("label.check", h("input", { type: "checkbox", checked: criticalOnly, onclick }), "Critical path only"),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", checked: criticalOnly, onclick }),
+        "Critical path only",
+      ),
     );
   }
 
@@ -44,9 +51,12 @@ export function timelineTab(page) {
     return [
       toolbar(timeline, scale.length),
       h("div.timeline", axis(scale), h("ol", { "aria-label": "Timeline" }, rows(shown, scale, []))),
-      h("p.legend",
-        h("span.bar.critical"), "The critical path: each step waited for the one before. ",
-        count > spans.length && `Of ${counted(count, "step")}, the shortest ${count - spans.length} are left out.`,
+      h(
+        "p.legend",
+        h("span.bar.critical"),
+        "The critical path: each step waited for the one before. ",
+        count > spans.length &&
+          `Of ${counted(count, "step")}, the shortest ${count - spans.length} are left out.`,
       ),
     ];
   }
@@ -59,10 +69,20 @@ const percent = (seconds, scale) => `${(100 * seconds) / scale.length}%`;
 function axis(scale) {
   const unit = scale.length > 300 ? 60 : 1;
   const step = unit * roundStep(scale.length / unit, 5);
-  const ticks = Array.from({ length: Math.ceil((0.92 * scale.length) / step) }, (_, index) => index * step);
-  return h("div.axis", { "aria-hidden": "true" }, h("div.track", ticks.map((tick) =>
-    h("span", { style: { left: percent(tick, scale) } }, tick ? duration(tick) : "0"),
-  )));
+  const ticks = Array.from(
+    { length: Math.ceil((0.92 * scale.length) / step) },
+    (_, index) => index * step,
+  );
+  return h(
+    "div.axis",
+    { "aria-hidden": "true" },
+    h(
+      "div.track",
+      ticks.map((tick) =>
+        h("span", { style: { left: percent(tick, scale) } }, tick ? duration(tick) : "0"),
+      ),
+    ),
+  );
 }
 
 function rows(spans, scale, path) {
@@ -82,12 +102,20 @@ function row(span, scale, path) {
   const style = { left: percent(span.start - scale.from, scale), width: percent(seconds, scale) };
   const title = `${[...path, span.resource].join("/")}\n${span.type}\n${stateName(span.state)}`;
   const remark = span.state !== "CREATE_COMPLETE" && stateName(span.state).replace(" complete", "");
-  return h("li", { class: span.critical && "critical", title },
-    h("span.label", { style: { paddingLeft: `${path.length * 14}px` } },
-      span.resource, remark && h("small", ` ${remark.toLowerCase()}`),
+  return h(
+    "li",
+    { class: span.critical && "critical", title },
+    h(
+      "span.label",
+      { style: { paddingLeft: `${path.length * 14}px` } },
+      span.resource,
+      remark && h("small", ` ${remark.toLowerCase()}`),
       span.critical && h("span.unseen", ", on the critical path"),
     ),
-    h("span.track", h("span.bar", { class: [toneOf(span.state), span.critical && "critical"], style })),
+    h(
+      "span.track",
+      h("span.bar", { class: [toneOf(span.state), span.critical && "critical"], style }),
+    ),
     h("span.took", duration(seconds)),
   );
 }

@@ -8,7 +8,11 @@ const named = (name, description) => [h("span.name", name), h("small", descripti
 
 function shown(value) {
   if (value === null) return h("span.faint", "No value");
-  return h("pre", { tabindex: 0 }, typeof value === "string" ? value : JSON.stringify(value, null, 2));
+  return h(
+    "pre",
+    { tabindex: 0 },
+    typeof value === "string" ? value : JSON.stringify(value, null, 2),
+  );
 }
 
 export const outputsTab = (page) => ({
@@ -19,8 +23,10 @@ export const outputsTab = (page) => ({
     return [
       h("div.toolbar", h("span.grow"), h("button", { onclick: page.reload }, "Read again")),
       table("Outputs", outputs, {
-        Output: (it) => named(it.output_key, it.description !== "No description given" && it.description),
-        Value: (it) => (it.output_error ? h("p.verbatim.wrong", it.output_error) : shown(it.output_value)),
+        Output: (it) =>
+          named(it.output_key, it.description !== "No description given" && it.description),
+        Value: (it) =>
+          it.output_error ? h("p.verbatim.wrong", it.output_error) : shown(it.output_value),
       }),
     ];
   },
