@@ -82,7 +82,7 @@ class Gate:
                 self._changed.notify_all()
 
     def hold_off(self, seconds: float | None) -> None:
-        """The service is overloaded. If it names no time, each refusal in a row doubles the pause."""
+        """The service is overloaded. With no time named, each refusal doubles the pause."""
         with self._changed:
             now = time.monotonic()
             if seconds is None:
