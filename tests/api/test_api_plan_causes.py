@@ -124,6 +124,7 @@ def test_disruption_is_told_and_what_is_retained_loses_nothing(api):
     assert plan["data_loss"] == ["disk"]
 
 
+@pytest.mark.slow
 def test_a_rename_is_suggested_as_a_move_also_into_a_nested_stack(api):
     stack = Planner(api)
     stack.up(
@@ -141,6 +142,7 @@ def test_a_rename_is_suggested_as_a_move_also_into_a_nested_stack(api):
     assert stack.id_of("web") == before
 
 
+@pytest.mark.slow
 def test_a_rename_in_a_member_is_suggested_once_for_all_members(api):
     stack = Planner(api)
     group = resource("OS::Heat::ResourceGroup", count=2, resource_def={"type": "member.yaml"})
