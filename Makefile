@@ -8,12 +8,12 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-slow test-postgres cluster bench lint docs setup
 
 demo: setup
-	$(BIN)/python demo/play.py
+	$(BIN)/stoker demo
 
 test: setup
 	$(BIN)/pytest -n 2
 
-# These four need PostgreSQL, HAProxy or Chromium, from Debian or conda-forge.
+# These three need PostgreSQL, HAProxy or Chromium, from Debian or conda-forge.
 test-slow: setup
 	$(BIN)/pytest -n 2 -m slow
 

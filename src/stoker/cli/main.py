@@ -4,23 +4,58 @@ import gc
 import io
 import signal
 import sys
+from types import ModuleType
 from typing import Annotated
 
 import typer
 
-from stoker.cli.commands import admin, changing, looking, mending, moving_in, running, steering
+from stoker.cli.commands import (
+    admin,
+    changing,
+    looking,
+    mending,
+    moving_in,
+    running,
+    steering,
+    trying,
+)
+
+PANELS = {
+    "Try it": ("demo", "examples"),
+    "Change a stack": ("plan", "up", "down", "rollback", "scale", "import"),
+    "Look at stacks": ("list", "show", "events", "why", "history", "signals"),
+    "Keep a stack well": ("drift", "repair", "heal", "protect", "unprotect"),
+    "Write templates": ("validate", "types"),
+    "Run Stoker": ("serve", "sandbox"),
+}
 
 app = typer.Typer(
     name="stoker",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,  # they would print variables, which hold secrets
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for family in (changing, looking, mending, steering, moving_in, running):
-    app.add_typer(family.app)
-app.add_typer(admin.app, name="admin", help=admin.__doc__, no_args_is_help=True)
+
+def _add_in_panels(*families: ModuleType) -> None:
+    """Help lists commands in the order in which they were added."""
+    commands = {
+        command.name or command.callback.__name__: command
+        for family in families
+        for command in family.app.registered_commands
+        if command.callback
+    }
+    for panel, names in PANELS.items():
+        for name in names:
+            commands[name].rich_help_panel = panel
+            app.registered_commands.append(commands.pop(name))
+    app.registered_commands.extend(commands.values())
+
+
+_add_in_panels(trying, changing, looking, mending, steering, moving_in, running)
+app.add_typer(
+    admin.app, name="admin", help=admin.__doc__, no_args_is_help=True, rich_help_panel="Run Stoker"
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,9 +75,7 @@ def stoker(
 ) -> None:
     """Runs OpenStack Heat templates, and makes changing a live stack safe.
 
-    With no cloud configured it uses a simulated one, so this is safe to try:
-
-    stoker up web -t examples/web/stack.yaml
+    With no cloud configured it uses a simulated one, so every command is safe to try.
     """
 
 
@@ -53,6 +86,6 @@ def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores SIGINT
         signal.signal(stop, signal.default_int_handler)
     try:
-        app()
+        app(prog_name="stoker")
     finally:
         gc.freeze()  # or the exit would look through everything once more

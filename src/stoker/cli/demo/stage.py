@@ -4,58 +4,72 @@ import io
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 from stoker.app.clouds import sandbox_login
 from stoker.app.state import find_holder
-from stoker.cli.main import app
+from stoker.cli.errors import CommandFailed
+from stoker.cli.samples import copy_examples
 from stoker.cli.terminal import Terminal
 
-ROOT = Path(__file__).resolve().parent.parent
-STOKER = Path(sys.executable).with_name("stoker")
+T = TypeVar("T")
+Program = Callable[[list[str]], int]  # runs `stoker` in this process, and gives its exit status
+
 PATIENCE = 60  # seconds
-GIST = re.compile(r"\d+ to |\w+ed \w+ in |\w+ is \w+_FAILED")
+GIST = re.compile(r"\d+ to |\w+ed \w+ in |\w+ is \w+_FAILED|Over quota|Data loss|\d+ missing")
 
 
-def eventually(probe: Callable[[], Any], what: str) -> Any:
+def eventually(probe: Callable[[], T | None], what: str) -> T:
     deadline = time.monotonic() + PATIENCE
     while not (found := probe()):
         if time.monotonic() > deadline:
-            sys.exit(f"FAILED: gave up waiting until {what}")
+            raise CommandFailed(f"FAILED: gave up waiting until {what}")
         time.sleep(0.02)
     return found
 
 
 @contextmanager
-def open_stage() -> Iterator["Stage"]:
-    """It ignores the user's own clouds and settings."""
-    with TemporaryDirectory(prefix="stoker-demo-") as state:
+def open_stage(terminal: Terminal, program: Program) -> Iterator["Stage"]:
+    """In a folder of its own, and without the user's clouds and settings."""
+    with TemporaryDirectory(prefix="stoker-demo-") as folder, chdir(folder):
+        copy_examples(Path("examples"))
+        shutil.copytree(Path(__file__).with_name("templates"), "demo")
+        state = Path(folder, "state")
         for name in [name for name in os.environ if name.startswith(("OS_", "STOKER_"))]:
             del os.environ[name]
-        os.environ.update(STOKER_STATE_DIR=state, STOKER_SANDBOX="true")
-        os.chdir(ROOT)
-        command = [STOKER, "serve", "--bind", "127.0.0.1:0"]
+        os.environ.update(STOKER_STATE_DIR=str(state), STOKER_SANDBOX="true")
+        flags = ["--bind", "127.0.0.1:0", "--log-level", "error"]
+        command = [sys.executable, "-m", "stoker", "serve", *flags]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
             try:
-                holder = eventually(lambda: find_holder(Path(state)), "stoker serve is up")
-                yield Stage(Path(state), holder.url)
+                url = eventually(lambda: _address_of(server, state), "stoker serve is up")
+                yield Stage(terminal, program, state, url)
             finally:
                 server.terminate()
 
 
+def _address_of(server: subprocess.Popen[bytes], state: Path) -> str | None:
+    if server.poll() is not None:
+        raise CommandFailed("FAILED: stoker serve did not start")
+    holder = find_holder(state)
+    return holder.url if holder else None
+
+
 class Stage:
-    def __init__(self, state: Path, url: str) -> None:
-        self.terminal = Terminal()
+    def __init__(self, terminal: Terminal, program: Program, state: Path, url: str) -> None:
+        self.terminal, self._program = terminal, program
         self._cloud = sandbox_login(state)
         self._api = f"{url}/v1/{self._cloud.get_project_id()}"
-        self._controls = self._cloud.auth.auth_url.replace("/identity/v3", "/sandbox")
+        keystone = str(self._cloud.get_endpoint(service_type="identity"))
+        self._controls = keystone.partition("/identity")[0] + "/sandbox"
 
     def act(self, title: str, report: str = "") -> None:
         self.terminal.say()
@@ -64,7 +78,7 @@ class Stage:
 
     def check(self, claim: str, holds: object) -> None:
         if not holds:
-            sys.exit(f"FAILED: {claim}")
+            raise CommandFailed(f"FAILED: {claim}")
         self.terminal.say(("  ok  ", "bold green"), claim, hang=6)
 
     def stoker(self, arguments: str, *, quiet: bool = False, expect: int = 0) -> str:
@@ -75,9 +89,9 @@ class Stage:
             if quiet:
                 capture.enter_context(redirect_stdout(said))
                 capture.enter_context(redirect_stderr(said))
-            status = app(shlex.split(arguments), standalone_mode=False) or 0
+            status = self._program(shlex.split(arguments))
         if status != expect:
-            sys.exit(f"{said.getvalue()}FAILED: it exited with {status}")
+            raise CommandFailed(f"{said.getvalue()}FAILED: it exited with {status}")
         for line in filter(GIST.match, said.getvalue().splitlines()):
             self.terminal.say((line, "dim"), indent=2)
         return said.getvalue()

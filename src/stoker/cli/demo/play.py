@@ -1,8 +1,9 @@
-"""Runs an example stack in the sandbox, then plays four failures that Heat's users reported."""
+"""Plans and changes stacks in the sandbox, then plays four failures that Heat's users reported."""
 
 import time
 
-from stage import Stage, eventually, open_stage
+from stoker.cli.demo.stage import Program, Stage, eventually, open_stage
+from stoker.cli.terminal import Terminal
 
 WEB = "web -t examples/web/stack.yaml"
 
@@ -25,6 +26,20 @@ def a_stacks_life(stage: Stage) -> None:
     stage.check("the public address was not touched", stage.written().isdisjoint(addresses))
     stage.stoker("down web --yes", quiet=True)
     stage.check("nothing is left", stage.inventory() == empty)
+
+
+def a_rename(stage: Stage) -> None:
+    stage.act("Rename a volume, and keep its data")
+    stage.stoker("up store -t demo/store.yaml --yes", quiet=True)
+    volumes = stage.objects("volumes").keys()
+    stage.written()
+
+    rename = "up store -t demo/renamed.yaml --yes"
+    stage.stoker(rename, expect=1)
+    stage.check("it stopped before any write", not stage.written())
+    stage.stoker(f"{rename} --move data=orders", quiet=True)
+    kept = len(volumes) == 1 and stage.objects("volumes").keys() == volumes
+    stage.check("it is the same volume, and got no write", kept and not stage.written())
 
 
 def scaling(stage: Stage) -> None:
@@ -69,8 +84,11 @@ def quota(stage: Stage) -> None:
     up = "up pool -t demo/workers.yaml --yes -P size="
     stage.control("PUT", "quotas/demo", instances=10)
     stage.stoker(f"{up}7", quiet=True)
-    said = stage.stoker(f"{up}11", quiet=True, expect=1)
-    stage.check("the failure is in the cloud's own words", "Quota exceeded" in said)
+    stage.written()
+    stage.stoker(f"{up}11", quiet=True, expect=1)
+    stage.check("the plan saw it coming, and nothing was written", not stage.written())
+    said = stage.stoker(f"{up}11 --force", quiet=True, expect=1)
+    stage.check("forced, the failure is in the cloud's own words", "Quota exceeded" in said)
     eventually(lambda: _statuses(stage) == ["ACTIVE"] * 10, "the servers that fit are built")
     for server in list(stage.objects("servers"))[::2]:
         stage.delete_by_hand(server)
@@ -111,16 +129,10 @@ def late_signals(stage: Stage) -> None:
     stage.check("it stands beside the first", len(servers) == 2 and first < servers)
 
 
-def main() -> None:
+def play(terminal: Terminal, program: Program) -> None:
     started = time.monotonic()
-    with open_stage() as stage:
-        for act in (a_stacks_life, scaling, quota, late_signals):
+    with open_stage(terminal, program) as stage:
+        for act in (a_stacks_life, a_rename, scaling, quota, late_signals):
             act(stage)
-    stage.terminal.say()
-    stage.terminal.say(
-        (f"Every check passed, in {time.monotonic() - started:.0f} s.", "bold green")
-    )
-
-
-if __name__ == "__main__":
-    main()
+    terminal.say()
+    terminal.say((f"Every check passed, in {time.monotonic() - started:.0f} s.", "bold green"))

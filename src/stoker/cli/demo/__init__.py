@@ -1,0 +1,1 @@
+"""`stoker demo`: live stacks in a throwaway sandbox, with each claim checked against it."""
