@@ -94,8 +94,11 @@ GUESTS = (
   joint:
     type: OS::Neutron::RouterInterface
     properties: {router: {get_resource: router}, subnet: {get_resource: subnet}}
-  key: {type: OS::Nova::KeyPair, properties: {name: {get_param: OS::stack_name},
-        save_private_key: true}}
+  key:
+    type: OS::Nova::KeyPair
+    properties:
+      name: {get_param: OS::stack_name}
+      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAINdMRFPdTovVqRW+6dV66E2qZJFJ1TboMzEAqJE0vwAN
   handle: {type: OS::Heat::WaitConditionHandle}
   booted:
     type: OS::Heat::WaitCondition
@@ -134,7 +137,7 @@ outputs:
   result: {value: {get_attr: [deployment, result]}}
   booted: {value: {get_attr: [booted, data]}}
   config: {value: {get_resource: config}}
-  key: {value: {get_attr: [key, private_key]}}
+  key: {value: {get_attr: [key, public_key]}}
   ports: {value: {get_attr: [ports, refs_map]}}
 """
 )
