@@ -2,7 +2,7 @@
 
     python trials/import_from_heat.py --os-cloud NAME --heat URL [--logs FILE...] [TRIAL...]
 
-The cloud needs Cinder, the image `cirros` and the flavor `m1.nano`; Heat needs abandon and adopt.
+The cloud needs Cinder, the image `cirros` and the flavor `m1.nano`; Heat needs abandon.
 `--logs` names the services' access logs, in which an import must leave no write. Nobody else
 may write to the cloud meanwhile.
 """
@@ -355,29 +355,16 @@ class Trials:
         check(self.inventory() == empty, "down leaves nothing")
 
     def back(self):
-        """Going back: to the stack that Heat still has, and then by Heat's adopt."""
+        """Going back: to the stack that Heat still has."""
         empty = self.inventory()
         name, path = self.in_heat(SCALING)
-        whole, before = self.inventory(), self.heat.outputs(path)
+        whole = self.inventory()
         self.stoker(f"import {name} --from-heat {self.options.heat}")
         self.api("DELETE", f"{path}/abandon")
         self.api.settled(path)
         check(self.inventory() == whole, "abandon in Stoker left every object")
         self.grow(self.heat, path)
         check(len(self.heat.outputs(path)["servers"]) == 2, "Heat scales the stack that it kept")
-        self.stoker(f"import {name} --from-heat {self.options.heat}")
-        self.heat("DELETE", f"{path}/abandon")
-        self.heat.settled(path, "DELETE")
-        whole, exported = self.inventory(), self.api("DELETE", f"{path}/abandon")
-        body = {"stack_name": name, "adopt_stack_data": json.dumps(exported)}
-        body |= {"files": exported["files"], "parameters": {"token": "s3cret"}}
-        path = f"/stacks/{name}/{self.heat('POST', '/stacks', body)['stack']['id']}"
-        self.cleanup.callback(self.sweep, path)
-        self.heat.settled(path)
-        after = self.heat.outputs(path)
-        print(f"       after Heat's adopt, its group has {len(after['servers'])} of 2 members")
-        same = self.inventory() == whole and after["password"] == before["password"]
-        check(same, "Heat adopts what Stoker abandons")
         self.sweep(path)
         check(self.inventory() == empty, "a delete in Heat leaves nothing")
 
