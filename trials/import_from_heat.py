@@ -261,6 +261,7 @@ class Trials:
         body |= {"files": {member: MEMBER}, "parameters": {"token": "s3cret"}}
         body |= {"tags": "moving", "timeout_mins": 17}
         path = f"/stacks/{name}/{self.heat('POST', '/stacks', body)['stack']['id']}"
+        self.cleanup.callback(self.sweep_nested, name)
         self.cleanup.callback(self.sweep, path)
         self.heat.settled(path, "CREATE", lambda: meanwhile(path))
         return name, path
@@ -270,6 +271,12 @@ class Trials:
             with suppress(SystemExit):
                 api("DELETE", path)
                 api.settled(path, "DELETE")
+
+    def sweep_nested(self, name):
+        """Heat keeps their records, after an abandon too."""
+        for each in self.heat("GET", "/stacks?show_nested=true")["stacks"]:
+            if each["stack_name"].startswith(f"{name}-"):
+                self.sweep(f"/stacks/{each['stack_name']}/{each['id']}")
 
     def grow(self, api, path):
         before = api.outputs(path)
@@ -317,8 +324,6 @@ class Trials:
         check(self.inventory() == whole, "Retain and delete in Heat left every object")
         left = self.heat("GET", f"/stacks/{nested}?resolve_outputs=false")["stack"]
         print(f"       Heat keeps the group's nested stack, {left['stack_status']}")
-        orphan = f"/stacks/{left['stack_name']}/{nested}"
-        self.cleanup.callback(self.sweep, orphan)
         before = self.api.outputs(path)["servers"]
         self.grow(self.api, path)
         after = self.api.outputs(path)["servers"]
