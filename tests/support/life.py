@@ -88,7 +88,11 @@ class Life(RuleBasedStateMachine):
 
     def follow(self, plan, sketch, start):
         """What `start` sets off must make exactly the plan's writes, and end at the sketch."""
-        rows, owners = dict(leaves(plan.resources)), self.owners()
+        rows, moves = dict(leaves(plan.resources)), plan.request.moves if plan.request else {}
+        owners = {  # under the names that the plan gives them
+            key: (way, name if way else moves.get(name, name))
+            for key, (way, name) in self.owners().items()
+        }
         self.sandbox.clear_calls()
         start()
         self.sketch = sketch
@@ -180,7 +184,7 @@ class Life(RuleBasedStateMachine):
             written |= floating & rows.keys()
             rows |= dict.fromkeys(floating - rows.keys(), False) if floating & rows.keys() else {}
         surge = {key for key in written if key and "group" in key[0] and key not in rows}
-        assert written - {None} - surge <= rows.keys()
+        assert not (unplanned := written - {None} - surge - rows.keys()), unplanned
         assert not surge or any("group" in path for path, _ in rows)
         assert {key for key, certain in rows.items() if certain} <= written
 
