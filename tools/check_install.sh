@@ -24,7 +24,7 @@ else
 fi
 
 stoker --version
-stoker demo | tail -n 15
+stoker demo 2>&1 | tail -n 15
 [[ -z $(ls -A) ]] || { echo "The demo left files behind." >&2; exit 1; }
 stoker examples
 stoker validate examples/web-tier/stack.yaml
