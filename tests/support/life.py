@@ -88,11 +88,8 @@ class Life(RuleBasedStateMachine):
 
     def follow(self, plan, sketch, start):
         """What `start` sets off must make exactly the plan's writes, and end at the sketch."""
-        rows, moves = dict(leaves(plan.resources)), plan.request.moves if plan.request else {}
-        owners = {  # under the names that the plan gives them
-            key: (way, name if way else moves.get(name, name))
-            for key, (way, name) in self.owners().items()
-        }
+        # The plan's tree has made its moves, so it knows the objects by the names in its rows.
+        rows, owners = dict(leaves(plan.resources)), self.owners() | self.owners(plan.view)
         self.sandbox.clear_calls()
         start()
         self.sketch = sketch
@@ -170,9 +167,9 @@ class Life(RuleBasedStateMachine):
             for server in self.census()["servers"]
         }
 
-    def owners(self):
+    def owners(self, view=None):
         """By physical id: the resource whose object, or part, it is."""
-        view = self.stack.view
+        view = view or self.stack.view
         stacks = view.tree.below(view.stack_id)
         objects = [item for stack in stacks for item in view.of(stack.id).objects]
         return {item.physical_id: (path_of(view, item.stack_id), item.resource) for item in objects}
