@@ -81,9 +81,7 @@ def test_crashes_all_through_every_scenario(crash, killer):
         # Polls and grouped commits make some runs too short for the step, and those do not count.
         kills.update(kill.split()[0] for kill in crash(name, step, ending, aftershocks=2))
         stacks[name] += 1
-        print(
-            f"{kills.total()} kills {dict(kills)} in {stacks.total()} of {len(points or sample)} stacks"
-        )
+        print(f"{kills.total()} kills {dict(kills)} in {stacks.total()} stacks")
         if LONG_RUN not in (None, "all") and kills.total() >= int(LONG_RUN):
             break
     assert stacks.keys() == SCENARIOS.keys()
