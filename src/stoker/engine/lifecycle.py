@@ -76,10 +76,13 @@ class Lifecycle:
 
     async def update(self, context: ObjectContext, changed: Collection[str]) -> None:
         self._work.cloud_writes += context.kind.service is not None
-        driver = self.driver(context)
-        async with self._turn(context):
-            await driver.run(lambda: context.kind.update(context, changed))
-        await driver.look()
+        driver, released = self.driver(context), None
+        # What is taken from it meanwhile, such as a port's only address, must be made good.
+        while released is None or context.object.released - released:
+            released = context.object.released
+            async with self._turn(context):
+                await driver.run(lambda: context.kind.update(context, changed))
+            await driver.look()
 
     async def erase(self, item: Object) -> None:
         """Delete the physical thing, and see it gone. The record stays."""
