@@ -107,7 +107,7 @@ class Client:
 class Server:
     def __init__(self, state: Path, process: subprocess.Popen[bytes]) -> None:
         self.state, self._proc = state, Path(f"/proc/{process.pid}")
-        self.seconds_to_start = timed(lambda: until(lambda: find_holder(state)))
+        self.seconds_to_start = timed(lambda: until(lambda: find_holder(state) or process.poll()))
         self.client = self.another_client()
 
     def another_client(self) -> Client:
@@ -126,7 +126,7 @@ def serving(*flags: str, state: Path | None = None) -> Iterator[Server]:
     with TemporaryDirectory(prefix="stoker-bench-") as folder:
         state = state or Path(folder)
         command = [STOKER, "serve", "--sandbox", "--sandbox-guests", "off", "--bind", "0"]
-        command += ["--state-dir", str(state), "--limit", "signals_per_second=100000", *flags]
+        command += ["--state-dir", str(state), *flags]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(command, env=CLEAN, **quiet) as process:
             try:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -22,6 +22,11 @@ from stoker.service.errors import Refusal, not_found
 Body = TypeVar("Body", bound=BaseModel)
 
 _HOST = re.compile(r"[\w.:\[\]-]{1,260}", re.ASCII)
+
+
+@lru_cache(4096)
+def _escaped(segment: str) -> str:
+    return quote(segment, safe="", errors="replace")
 
 
 @dataclass
@@ -87,8 +92,7 @@ class Call:
 
     def stack_url(self, project_id: str, name: str, stack_id: str, *below: str) -> str:
         segments = ("v1", project_id, "stacks", name, stack_id, *below)
-        escaped = (quote(each, safe="", errors="replace") for each in segments)
-        return "/".join((self.base_url, *escaped))
+        return "/".join((self.base_url, *map(_escaped, segments)))
 
     def url_of(self, stack: Stack, *below: str) -> str:
         return self.stack_url(stack.project_id, stack.name, stack.id, *below)

@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from starlette.responses import Response
@@ -54,7 +55,12 @@ def answer(body: Any, status: int = 200, headers: Mapping[str, str] | None = Non
 
 
 def moment(seconds: float | None) -> str | None:
-    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+    return None if seconds is None else _spelt(int(seconds))
+
+
+@lru_cache(1024)
+def _spelt(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
 def link(href: str, relation: str = "self") -> Json:

@@ -21,6 +21,7 @@ from typing import Any
 
 from stoker.hot import limits
 from stoker.hot.constraints import matches_whole
+from stoker.hot.haste import may_take_long
 from stoker.hot.problems import Problem
 
 WORKERS = 8  # so that one user's endless query holds up nobody else's
@@ -68,6 +69,7 @@ class IsolatedRunner:
             if line := self._replies.get(key):
                 self._replies.move_to_end(key)
         if line is None:
+            may_take_long()
             worker = self._idle.get()
             try:
                 line = worker.ask(task, request)

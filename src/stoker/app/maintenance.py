@@ -36,10 +36,13 @@ def backup(settings: Settings, file: Path) -> Counts:
     """The service may be running. Whichever the database, the copy is one SQLite file."""
     if file.exists():
         raise BadSettings(f"{file} exists already. A backup is never overwritten.")
-    with _explained(), _stored(settings) as source, TemporaryDirectory(dir=file.parent) as folder:
+    with _explained(), TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder, "backup")
         draft.touch(mode=0o600)
-        with closing(Store(draft, source.cipher)) as target:
+        with (
+            _unchanged(settings, Path(folder, "source")) as source,
+            closing(Store(draft, source.cipher)) as target,
+        ):
             counts = copying.copy(source, target)
         os.link(draft, file)
     return counts
@@ -90,7 +93,8 @@ def rotate_key(settings: Settings) -> tuple[int, Path]:
         except WrongKey:
             if not upcoming.exists():
                 raise
-            open_store(settings.state_dir, settings.database, upcoming).close()
+            with closing(open_store(settings.state_dir, settings.database, upcoming)) as store:
+                store.backend.compact()
             count = 0  # an earlier run got this far
         shutil.copy2(key_file, retired)
         upcoming.replace(key_file)
@@ -112,12 +116,25 @@ def _key_file(settings: Settings) -> Path:
     return settings.key_file or settings.state_dir / KEY
 
 
+def _unchanged(settings: Settings, scratch: Path) -> closing[Store]:
+    """Opening upgrades an earlier format, so SQLite's file is opened through a copy."""
+    if settings.database:
+        return _stored(settings)
+    _require_state(settings)
+    copying.copy_file(settings.state_dir / DATABASE, scratch)
+    return closing(Store(scratch, Cipher.from_file(_key_file(settings))))
+
+
 def _stored(settings: Settings) -> closing[Store]:
+    _require_state(settings)
+    return closing(open_store(settings.state_dir, settings.database, settings.key_file))
+
+
+def _require_state(settings: Settings) -> None:
     if not settings.database and not (settings.state_dir / DATABASE).exists():
         raise BadSettings(f"There is no state in {settings.state_dir}.")
     if not _key_file(settings).exists():
         raise BadSettings(f"There is no key at {_key_file(settings)}.")
-    return closing(open_store(settings.state_dir, settings.database, settings.key_file))
 
 
 @contextmanager

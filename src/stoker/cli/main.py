@@ -20,6 +20,33 @@ from stoker.cli.commands import (
     trying,
 )
 
+__all__ = [
+    *("app", "main", "stoker"),
+    # Programs import these from here too.
+    *(
+        "down",
+        "events",
+        "list_stacks",
+        "plan",
+        "sandbox",
+        "serve",
+        "show",
+        "types",
+        "up",
+        "validate",
+    ),
+    *(
+        "Converge",
+        "Environments",
+        "Name",
+        "ParameterFiles",
+        "Parameters",
+        "Template",
+        "Verbose",
+        "Yes",
+    ),
+]
+
 PANELS = {
     "Try it": ("demo", "examples"),
     "Change a stack": ("plan", "up", "down", "rollback", "scale", "import"),

@@ -111,7 +111,7 @@ def _run(command: Callable[[Invocation], None], flags: dict[str, Any]) -> None:
     from stoker.app.settings import read_settings
     from stoker.cli.terminal import Terminal
     from stoker.hot.limits import in_force
-    from stoker.resources.registry import BrokenPlugin
+    from stoker.resources.errors import BrokenPlugin
 
     terminal = Terminal(as_json=bool(flags.pop("as_json", False)))
     try:

@@ -36,7 +36,7 @@ class Line:
     row: Json
     label: str
     depth: int
-    explained: bool  # its causes are those of what it is in
+    explained: bool = False  # its causes are those of what it is in
 
 
 def show_plan(terminal: Terminal, plan: Json, *, verbose: bool) -> None:

@@ -1,6 +1,8 @@
 """`serve` and `sandbox`, which run until they are told to stop."""
 
+import gc
 import shlex
+import sys
 import time
 from contextlib import suppress
 
@@ -17,6 +19,7 @@ def serve(invocation: Invocation) -> None:
         logging_to_stderr(settings.log_format, settings.log_level),
         running_server(settings, lasting=True) as server,
     ):
+        _tune_interpreter()
         terminal.say(("Cloud: ", "dim"), (server.holder.cloud, "bold"), hang=7)
         terminal.say(
             ("State: ", "dim"), "PostgreSQL" if settings.database else str(settings.state_dir)
@@ -35,6 +38,13 @@ def sandbox(invocation: Invocation, port: int, orchestration_url: str | None) ->
         invocation.terminal.say(("Cloud: ", "dim"), (SANDBOX, "bold"), f" at {url}")
         _tell_clients(invocation)
         _wait_for_stop(invocation.terminal)
+
+
+def _tune_interpreter() -> None:
+    gc.collect()
+    gc.freeze()  # what start-up made stays for good, so no collection need look at it again
+    # A request gives up the interpreter at each query, and waits this long for a busy engine.
+    sys.setswitchinterval(0.0005)
 
 
 def _tell_clients(invocation: Invocation) -> None:

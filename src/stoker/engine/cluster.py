@@ -3,13 +3,14 @@
 import asyncio
 import logging
 import threading
+import time
 from contextlib import suppress
 from typing import Any
 
 import psycopg
 from procrastinate import App, JobContext, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
-from procrastinate.jobs import Status
+from procrastinate.jobs import Job, Status
 
 from stoker.engine.calls import finish, stop
 from stoker.engine.dispatch import Dispatcher
@@ -34,6 +35,7 @@ class Node(Dispatcher):
         assert isinstance(runtime.store.backend, Postgres)
         self._database, self._store = runtime.store.backend, runtime.store
         self._member = threading.Thread(target=self._take_part, name="cluster", daemon=True)
+        self._ended: dict[int, tuple[float, Job]] = {}  # jobs that should be gone by now
         self._joined, self._leaving = threading.Event(), threading.Event()
 
     def start(self, cloud_id: str) -> None:
@@ -70,10 +72,16 @@ class Node(Dispatcher):
     async def _work(self) -> None:
         """Until the node stops, or any of its duties fails, as all do if PostgreSQL restarts."""
         connector = PsycopgConnector(
-            kwargs=self._database.settings, min_size=1, max_size=3, timeout=2, configure=_autocommit
+            kwargs=self._database.settings,
+            min_size=1,
+            max_size=3,
+            timeout=LEASE_SECONDS,
+            configure=_autocommit,
         )
-        app = App(connector=connector)
+        app, queue = App(connector=connector), self._database.jobs.queue
         app.task(name=RECONCILE, pass_context=True)(self._reconcile)
+        # Only a worker with a periodic task notices that its heartbeat has failed, and stops.
+        app.periodic(cron="0 0 1 1 *")(app.task(name="yearly", queue=queue)(_nothing))
         settings: dict[str, Any] = self._database.settings
         async with (
             await psycopg.AsyncConnection.connect(**settings, autocommit=True) as listening,
@@ -81,7 +89,7 @@ class Node(Dispatcher):
         ):
             await listening.execute(f"LISTEN {NEWS}")
             worker = app.run_worker_async(
-                queues=[self._database.jobs.queue],
+                queues=[queue],
                 concurrency=STACKS_AT_ONCE,
                 fetch_job_polling_interval=POLL_SECONDS,
                 update_heartbeat_interval=HEARTBEAT_SECONDS,
@@ -109,6 +117,8 @@ class Node(Dispatcher):
             await finish(ended)
             await asyncio.to_thread(self._hand_over, root_id)
             raise
+        finally:
+            self._ended[lease.epoch] = time.monotonic(), context.job
 
     def _hand_over(self, root_id: str) -> None:
         """The job ends whatever happens here, so its successor must be queued, however late."""
@@ -128,9 +138,10 @@ class Node(Dispatcher):
         jobs, queue = app.job_manager, self._database.jobs.queue
         while True:
             await asyncio.to_thread(self._database.evict_stalled)
-            for job in await jobs.get_stalled_jobs(
+            stalled = await jobs.get_stalled_jobs(
                 queue=queue, seconds_since_heartbeat=LEASE_SECONDS
-            ):
+            )
+            for job in (*stalled, *await self._unfinished(app)):
                 # Its successor comes first, so that dying between the two steps loses nothing.
                 await asyncio.to_thread(self._resume, str(job.lock))
                 with suppress(ConnectorException):  # another node was quicker
@@ -138,9 +149,23 @@ class Node(Dispatcher):
                     log.warning("Took stack %s from a node that stopped answering", job.lock)
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
+    async def _unfinished(self, app: App) -> list[Job]:
+        """This node's jobs that ended but still stand: the worker tries only once to say so."""
+        overdue = time.monotonic() - LEASE_SECONDS
+        if not (old := [epoch for epoch, (at, _) in self._ended.items() if at < overdue]):
+            return []
+        standing = {job.id for job in await app.job_manager.list_jobs_async(status="doing")}
+        for epoch in set(old) - standing:
+            del self._ended[epoch]
+        return [self._ended[epoch][1] for epoch in old if epoch in standing]
+
     async def _await_leaving(self) -> None:
         while not self._leaving.is_set():
             await asyncio.sleep(0.05)
+
+
+async def _nothing(timestamp: int) -> None:
+    return None
 
 
 async def _autocommit(connection: psycopg.AsyncConnection[Any]) -> None:

@@ -1,14 +1,16 @@
 """Groups a tree's writes into few commits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from stoker.model.records import Config, Deployment, Event, Object, Resource, Role, Stack
 from stoker.store.database import Store
-
+from stoker.store.errors import StoreUnavailable
+from stoker.store.reader import Reader
 
 SECONDS_TO_GATHER = 0.02  # for writes that nobody is waiting for
 
@@ -72,8 +74,22 @@ class Journal:
                 return None
             if (found := batch.kept.get((kind, record_id))) is not None:
                 return found
-        with self._store.read() as reader:
+        with self.reading() as reader:
             return reader.one(kind, id=record_id)
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        with self.minding_outages(), self._store.read() as reader:
+            yield reader
+
+    @contextmanager
+    def minding_outages(self) -> Iterator[None]:
+        """An outage stops the loop, and is never stored as a resource's or a signal's failure."""
+        try:
+            yield
+        except StoreUnavailable as error:
+            self._broken = self._broken or error
+            raise
 
     @property
     def clean(self) -> bool:

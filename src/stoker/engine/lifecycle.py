@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import replace
 from typing import Any
 
 from stoker.cloud.errors import Absent, Busy, Refused
@@ -11,6 +10,7 @@ from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Driver, Vanished
 from stoker.engine.nesting import operate
 from stoker.engine.workspace import Mandate, Workspace
+from stoker.model.frozen import replace
 from stoker.model.records import Action, Json, Object, Role
 from stoker.model.steps import Steps, Wait
 from stoker.model.types import AS_SEEN, Created, NestingType

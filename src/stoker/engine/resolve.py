@@ -79,8 +79,9 @@ def _needed(
 
 
 def remembered_names(view: StackView, name: str) -> dict[str, str]:
-    objects = sorted(view.tree.objects(view.stack_id, name), key=lambda o: o.role is Role.CURRENT)
-    return {key: found for item in objects for key, found in item.names.items()}
+    named = [item for item in view.tree.objects(view.stack_id, name) if item.names]
+    named.sort(key=lambda item: item.role is Role.CURRENT)
+    return {key: found for item in named for key, found in item.names.items()}
 
 
 def resolve(
@@ -152,11 +153,12 @@ def _existing_parts(view: StackView, name: str) -> dict[str, Object]:
 
 
 def _snapshot_to_restore(view: StackView, name: str) -> Json | None:
-    operation = view.stack.operation
+    if not (operation := view.stack.operation).snapshot_id:
+        return None
     current = view.tree.main(view.stack_id, name, Role.CURRENT)
     done = current is not None and current.restored_by == operation.cause
     origin: Json = view.revision.origins.get(name, {})
-    return origin.get("snapshot") if operation.snapshot_id and not done else None
+    return None if done else origin.get("snapshot")
 
 
 def _desire(

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from stoker.engine.calls import Calls, stop
+from stoker.engine.calls import Calls, finish, stop
 from stoker.engine.inbox import deliver
 from stoker.engine.journal import Journal, JournalBroken, Lease
 from stoker.engine.pools import Owner, Pools
@@ -83,13 +83,18 @@ class RootLoop(Workspace):
                     return
             raise self._crash
         finally:
-            await stop(*self._tasks)
-            await self.observer.close()
-            with contextlib.suppress(JournalBroken):
-                await self._journal.durable()
-            await stop(committer)
-            if late := self._journal.unrecorded():
-                await self.calls.store(lambda: self._report_strays(late))
+            ending = asyncio.create_task(self._end(committer))
+            await finish(ending)  # a further cancellation must not cut it short
+            ending.result()
+
+    async def _end(self, committer: asyncio.Task[None]) -> None:
+        await stop(*self._tasks)
+        await self.observer.close()
+        with contextlib.suppress(JournalBroken):
+            await self._journal.durable()
+        await stop(committer)
+        if late := self._journal.unrecorded():
+            await self.calls.store(lambda: self._report_strays(late))
 
     # ---------------------------------------------------------------- for the work below
 

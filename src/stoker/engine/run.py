@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from stoker.engine.aftermath import fail_unfinished
 from stoker.engine.calls import stop
@@ -15,6 +14,7 @@ from stoker.engine.tours import TOURS, Tour, conclude_snapshot, delete_snapshots
 from stoker.engine.walk import Walker
 from stoker.engine.workspace import Workspace
 from stoker.model import telemetry
+from stoker.model.frozen import replace
 from stoker.model.records import Action, Operation, Revision, Stack, Status, new_id, stack_event
 from stoker.model.steps import Failure
 from stoker.model.watch import Watch

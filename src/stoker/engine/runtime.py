@@ -1,5 +1,7 @@
 """What the engine is given to run with."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -20,7 +22,8 @@ from stoker.store.database import Store
 
 __all__ = ["Clouds", "Limits", "Runtime"]
 
-CACHED_BLUEPRINTS = 512
+CACHED_BLUEPRINTS = 2048
+LARGE_BLUEPRINT, RESOURCES_IN_LARGE_BLUEPRINTS = 20, 30_000  # about 1.5 KB each
 
 
 class Clouds(Protocol):
@@ -54,3 +57,17 @@ class Runtime:
         self.blueprint_slot: Callable[[str], list[Blueprint]] = lru_cache(CACHED_BLUEPRINTS)(
             lambda revision_id: []
         )
+        self._large: deque[tuple[int, list[Blueprint]]] = deque()
+        self._sharing = threading.Lock()
+
+    def share(self, revision_id: str, blueprint: Blueprint) -> None:
+        """Fill a revision's slot, emptying those of older large ones if need be."""
+        (slot := self.blueprint_slot(revision_id))[:] = [blueprint]
+        if (size := len(blueprint.resources)) > LARGE_BLUEPRINT:
+            with self._sharing:
+                room = RESOURCES_IN_LARGE_BLUEPRINTS - size - sum(it[0] for it in self._large)
+                while room < 0 and self._large:
+                    freed, older = self._large.popleft()
+                    older.clear()
+                    room += freed
+                self._large.append((size, slot))

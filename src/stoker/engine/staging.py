@@ -1,11 +1,11 @@
 """Gives a stack its next operation, and a nested stack its next revision."""
 
 import time
-from dataclasses import replace
 
 from stoker.engine.context import ObjectContext
 from stoker.hot.environment import Environment
 from stoker.hot.template import parse_template
+from stoker.model.frozen import replace
 from stoker.model.records import Action, Operation, Revision, Stack, Status, new_id
 from stoker.model.steps import Child, Failure
 from stoker.model.types import NestingType

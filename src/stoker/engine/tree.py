@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from stoker.engine.journal import Journal
@@ -34,6 +35,7 @@ class Tree:
 
     def __init__(self, store: Store, root_id: str, journal: Journal | None = None) -> None:
         self.root_id, self._store, self._journal = root_id, store, journal
+        self._read = journal.reading if journal else store.read
         self._stacks: dict[str, Stack] = {}
         self._resources: dict[str, dict[str, Resource]] = {}
         self._objects: dict[str, dict[str, tuple[Object, ...]]] = {}
@@ -50,7 +52,7 @@ class Tree:
 
     def find_stack(self, stack_id: str) -> Stack | None:
         if stack_id not in self._stacks:
-            with self._store.read() as reader:
+            with self._read() as reader:
                 if found := reader.one(Stack, id=stack_id):
                     resources = reader.all(Resource, stack_id=stack_id)
                     self._take([found], resources, reader.all(Object, stack_id=stack_id))
@@ -64,19 +66,20 @@ class Tree:
     def load_all(self) -> None:
         if not self._whole:
             may_take_long()
-            with self._store.read() as reader:
+            with self._read() as reader:
                 self._take(*reader.tree(self.root_id))
             self._whole = True
 
     def load_one(self, stack: Stack, resource: str) -> None:
         """Take the stack to have this resource alone, so that a read need not load the others."""
-        with self._store.read() as reader:
+        with self._read() as reader:
             resources = reader.all(Resource, stack_id=stack.id, name=resource)
             self._take([stack], resources, reader.all(Object, stack_id=stack.id, resource=resource))
 
     def revision(self, revision_id: str) -> Revision:
         if revision_id not in self._revisions:
-            self._revisions[revision_id] = self._store.revision(revision_id)
+            with self._journal.minding_outages() if self._journal else nullcontext():
+                self._revisions[revision_id] = self._store.revision(revision_id)
         return self._revisions[revision_id]
 
     def resources(self, stack_id: str) -> Mapping[str, Resource]:
@@ -154,7 +157,7 @@ class Tree:
         stale = self._journal and now - self._protections_read_at > PROTECTIONS_KEPT
         if stale or self._protections is None:
             self._protections_read_at = now
-            with self._store.read() as reader:
+            with self._read() as reader:
                 self._protections = reader.all(Protection, root_id=self.root_id)
         if self._protections:
             self.load_all()
@@ -175,7 +178,7 @@ class Tree:
         if (own := self._by_id.get(server_id)) and own.physical_id == server_id:
             return own
         project_id = self.stack(self.root_id).project_id
-        with self._store.read() as reader:
+        with self._read() as reader:
             found = reader.server(project_id, server_id)
         return found and self._by_id.get(found.id, found)
 
@@ -189,7 +192,7 @@ class Tree:
 
     def offered(self, server_id: str) -> list[Config]:
         project_id = self.stack(self.root_id).project_id
-        with self._store.read() as reader:
+        with self._read() as reader:
             return [config for _, config in reader.offered(project_id, server_id)]
 
     def snapshot(self, snapshot_id: str) -> Snapshot:
@@ -279,7 +282,7 @@ class Tree:
     def _latest(self, kind: type, record_id: str) -> Any:
         if self._journal:
             return self._journal.read(kind, record_id)
-        with self._store.read() as reader:
+        with self._read() as reader:
             return reader.one(kind, id=record_id)
 
     def _of_project(self, kind: type[R], record_id: str) -> R | None:

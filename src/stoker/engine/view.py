@@ -96,9 +96,12 @@ class StackView:
         return self._bound[1]
 
     def bound(self, revision: Revision) -> Blueprint:
-        slot = self.runtime.blueprint_slot(revision.id) if self.shares_blueprints else []
-        slot[:1] = slot or [self._bind(revision)]
-        return slot[0]
+        if not self.shares_blueprints:
+            return self._bind(revision)
+        if shared := self.runtime.blueprint_slot(revision.id)[:]:
+            return shared[0]
+        self.runtime.share(revision.id, blueprint := self._bind(revision))
+        return blueprint
 
     def _bind(self, revision: Revision) -> Blueprint:
         stack, runtime = self.stack, self.runtime

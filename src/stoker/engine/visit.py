@@ -1,7 +1,6 @@
 """Brings one resource to what its template asks: decides, and then carries the change out."""
 
 import asyncio
-from dataclasses import replace
 
 from stoker.engine.calls import together
 from stoker.engine.failures import as_failure
@@ -11,6 +10,7 @@ from stoker.engine.intent import intend
 from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.resolve import assess
 from stoker.engine.workspace import Mandate, Workspace
+from stoker.model.frozen import replace
 from stoker.model.records import Action, Object, Resource, Role, Status, new_id
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType
@@ -48,7 +48,7 @@ class Visit:
         work, mandate, view = self._work, self._mandate, self._view
         hooked = self._action.lower()
         await pause_at(work, mandate, self._resource, f"pre-{hooked}")
-        desired, change = await work.calls.evaluate(
+        desired, change = await work.calls.evaluate_briefly(
             lambda: assess(
                 view, self._name, mandate.operation, mandate.directory, mandate.unreadable
             )

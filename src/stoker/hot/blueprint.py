@@ -75,6 +75,8 @@ class Blueprint:
 
     def evaluate(self, expression: Expression, scope: Scope) -> Any:
         """Fresh plain data, perhaps with UNKNOWN in it. Raises only TemplateError."""
+        if expression.tree == {}:  # as most metadata and policies are
+            return {}
         try:
             value = Evaluation(self._bindings, scope).resolve(expression.tree)
             if expression.gives_map:

@@ -9,11 +9,13 @@ from typing import Any, Final
 
 from stoker.hot import limits
 from stoker.hot.derived import derived
+from stoker.hot.haste import may_take_long
 from stoker.hot.loading import Document, Path
 from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
 from stoker.hot.scope import KeepsSecrets, Runner, Scope
 from stoker.hot.unknown import UNKNOWN
 
+MUCH_OUTPUT = 2**17  # bytes
 OMITTED: Final = object()  # from an `if` with no else: drops its key or its list item
 
 
@@ -93,6 +95,8 @@ class Evaluation:
     def spend(self, size: int) -> None:
         """Call before building something of `size` bytes."""
         self._spent += size
+        if self._spent > MUCH_OUTPUT:
+            may_take_long()
         if self._spent > (most := limits.active.function_output_bytes):
             raise limits.exceeded("function output in bytes", most, name="function_output_bytes")
 

@@ -65,6 +65,8 @@ def layered(top: Registry, base: Registry) -> dict[str, Any]:
 
 
 def rules_for(registry: Registry, resource_name: str, rule: str) -> frozenset[str]:
+    if not registry.get("resources"):
+        return frozenset()
     entries = _entries_matching(registry, resource_name)
     return frozenset(word for entry in entries for word in _as_list(entry.get(rule) or []))
 
@@ -77,6 +79,8 @@ def trace(
     A chain that ends in nothing gives way to the next entry that fits, and at last to the type
     itself. If all do, the first dead end is the answer, as the likeliest name to correct.
     """
+    if not any(value for value in registry.values()):  # as most are
+        return type_name, ()
     dead_ends = []
     steps = 0
 

@@ -15,12 +15,15 @@ class Unknown(Enum):
 
 
 UNKNOWN: Final = Unknown.UNKNOWN
+_SCALARS = str, int, float, type(None)
 
 
 def is_known(value: Any) -> bool:
     """Whether nothing in `value`, at any depth, is unknown."""
-    if isinstance(value, Mapping):
-        return all(map(is_known, value.values()))
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SCALARS):  # most are, and this is the quickest to ask
+        return True
+    if isinstance(value, (list, tuple)):
         return all(map(is_known, value))
+    if isinstance(value, (dict, Mapping)):
+        return all(map(is_known, value.values()))
     return value is not UNKNOWN

@@ -5,7 +5,7 @@ import hashlib
 
 
 def short_id(seed: str) -> str:
-    return base64.b32encode(hashlib.sha256(seed.encode()).digest())[:12].decode().lower()
+    return base64.b32encode(hashlib.sha256(seed.encode()).digest()[:10])[:12].decode().lower()
 
 
 def generated_name(stack_name: str, resource: str, object_id: str, limit: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from stoker.hot.constraints import AllowedValues, Constraint, Custom
@@ -34,7 +34,7 @@ class Property:
     keep_null: bool = False  # null means the empty value, where it would otherwise mean omitted
     field: str | None = None  # its name in the cloud's API, if that differs; "" if it is not sent
 
-    @property
+    @cached_property
     def all_constraints(self) -> list[Constraint]:
         found = list(self.constraints)
         if self.choices:

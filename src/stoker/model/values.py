@@ -27,6 +27,8 @@ EMPTY: dict[str, Callable[[], Any]] = {
 
 def convert(value_type: str, value: Any) -> Any:
     """`value` as that type, as loosely as Heat converts it. Raises ValueError."""
+    if type(value) is EMPTY.get(value_type) and value_type != "map":
+        return value
     match value_type, value:
         case ("any", _) | ("string", str()) | ("boolean", bool()) | ("list", list()):
             return value
@@ -110,7 +112,8 @@ class Reader:
                 value = self._read_items(declared.of, value, path)
             elif declared.of is not None:
                 value = self.read_map(declared.of, value, path)
-            return self._constrain(declared, value) if is_known(value) else value
+            constrained = declared.all_constraints or declared.lookup
+            return self._constrain(declared, value) if constrained and is_known(value) else value
         except ValueError as error:
             self._report(path, f"not a valid {declared.type}" if declared.secret else str(error))
             return UNKNOWN
@@ -145,6 +148,8 @@ def same_value(declared: Property | None, left: Any, right: Any) -> bool:
     """Whether two values of a property mean the same. An unknown value equals nothing."""
     if left is UNKNOWN or right is UNKNOWN:
         return False
+    if type(left) is type(right) and type(left) in (str, int):
+        return bool(left == right)
     inner = declared.of if declared else None
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(

@@ -242,9 +242,14 @@ def _reuse(
 
 
 def _noting_writes(desired: Desired, item: Object, update: Change) -> Change:
-    plain = all(part.verdict is Verdict.KEEP for part in update.parts.values())
-    if plain and update.changed and not (item.released or item.dirty):
-        quiet = update.changed <= set(desired.kind.only_recorded(item, desired.properties))
-        reason = f"{update.reason}, which needs no write to the cloud"
-        return replace(update, reason=reason, writes=False) if quiet else update
-    return update
+    kind = desired.kind
+    busy = [it for it in update.parts.values() if it.verdict is not Verdict.KEEP and it.writes]
+    if not update.changed or item.released or item.dirty or any(it.certain for it in busy):
+        return update
+    if not update.changed <= set(kind.only_recorded(item, desired.properties)):
+        return update
+    # An address that it no longer asks for stays with it, unless another resource takes it.
+    if busy or set(kind.wants(item.properties)) - set(kind.wants(desired.properties)):
+        return replace(update, certain=False)
+    reason = f"{update.reason}, which needs no write to the cloud"
+    return replace(update, reason=reason, writes=False)

@@ -10,6 +10,7 @@ _TYPES = {
     "Zaqar": "MistralTrigger Queue SignedQueueURL Subscription",
     "Zun": "Container",
 }
+OTHER_SERVICES = tuple(_TYPES)
 OTHER_TYPES = {
     f"OS::{service}::{name}": service for service, names in _TYPES.items() for name in names.split()
 }

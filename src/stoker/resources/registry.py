@@ -10,20 +10,10 @@ from importlib.metadata import EntryPoint, entry_points
 import stoker.resources
 from stoker.model.schema import Attribute, Property
 from stoker.model.types import ResourceType
+from stoker.resources.errors import BrokenPlugin
 from stoker.resources.placeholders import Placeholder, placeholders
 
 ENTRY_POINT_GROUP = "stoker.resource_types"
-
-
-class BrokenPlugin(Exception):
-    """An installed package offers a resource type that cannot be used."""
-
-    def __init__(self, point: EntryPoint, why: str) -> None:
-        package = point.dist.name if point.dist else "its package"
-        super().__init__(
-            f'The resource type plugin "{point.name}" ({point.value}) cannot be loaded: {why}. '
-            f"Mend or uninstall {package}."
-        )
 
 
 @cache

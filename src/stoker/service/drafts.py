@@ -96,7 +96,7 @@ class Draft:
     def pass_on(self, service: Service) -> None:
         """Spare the loop reading the template again."""
         if self.blueprint:
-            service.runtime.blueprint_slot(self.revision.id)[:] = [self.blueprint]
+            service.runtime.share(self.revision.id, self.blueprint)
 
 
 def draft_create(service: Service, caller: Caller, name: str, request: StackRequest) -> Draft:

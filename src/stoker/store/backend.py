@@ -1,6 +1,6 @@
 """What differs between SQLite and PostgreSQL."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -18,7 +18,9 @@ class Scope:
 
 
 class Backend(Protocol):
-    insert: Callable[[Table], Any]  # the dialect's own, which knows what to do on a conflict
+    @staticmethod
+    def insert(table: Table) -> Any:
+        """The dialect's own, which knows what to do on a conflict."""
 
     def reading(self) -> AbstractContextManager[Connection]:
         """All its reads see the same moment."""

@@ -32,6 +32,9 @@ class Cipher:
                 draft.flush()
                 os.fsync(draft.fileno())
                 os.link(draft.name, path)  # whole or not at all, and never over another's
+            folder = os.open(path.parent, os.O_RDONLY)
+            os.fsync(folder)  # before anything is sealed with it
+            os.close(folder)
         try:
             key = base64.b64decode(path.read_bytes())
         except ValueError:

@@ -1,6 +1,9 @@
 """Work on every row: copying a database to another, and sealing it with another key."""
 
+import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -48,6 +51,12 @@ def copy(source: Store, target: Store) -> dict[str, int]:
                 counts[table.name] += len(rows)
             _continue_numbering(writing, table)
     return counts
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """One moment of an SQLite database, in whatever format it has."""
+    with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as image:
+        live.backup(image)
 
 
 def reseal(store: Store, new: Cipher) -> int:

@@ -26,7 +26,7 @@ from stoker.store.transaction import Transaction
 __all__ = ["MIGRATIONS", "Store"]
 
 CACHED_REVISIONS = 4096
-CACHED_BLOB_BYTES, BLOB_OVERHEAD = 24 * 2**20, 200
+CACHED_BLOB_BYTES, CACHED_BLOBS = 24 * 2**20, 100_000  # at most
 _KEPT_OUTSIDE = b"outside"  # so that no row passes for it, nor it for a row
 
 
@@ -96,7 +96,7 @@ class Store:
         with explained(), self.backend.reading() as connection:
             query = select(tables.blobs.c.sealed).where(tables.blobs.c.id == digest)
             plain = self.cipher.open(connection.execute(query).scalar_one())
-        return json.loads(plain), len(plain) + BLOB_OVERHEAD
+        return json.loads(plain), max(len(plain), CACHED_BLOB_BYTES // CACHED_BLOBS)
 
 
 def _backend(place: Path | str) -> Backend:

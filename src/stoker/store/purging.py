@@ -14,7 +14,7 @@ from stoker.store.database import Store
 from stoker.store.errors import explained
 from stoker.store.rows import SHAPES
 
-ROWS_AT_ONCE = 500
+ROWS_AT_ONCE, STACKS_AT_ONCE = 500, 50
 
 stacks, events, signals, blobs = tables.stacks, tables.events, tables.signals, tables.blobs
 _OF_A_STACK = (tables.revisions, tables.resources, tables.objects, tables.snapshots, events)
@@ -27,20 +27,31 @@ class Purge:
         self.counts: Counter[str] = Counter()  # rows, by table
 
     def deleted_stacks(self, before: float) -> None:
-        """Not one that a live parent still lists, nor one whose tree has a signal to deal with."""
+        """Not one that a live parent still lists, nor one whose tree has a signal to deal with.
+
+        Nor one that a resource was moved out of, as that resource's URLs go on naming it.
+        """
         listed = exists().where(tables.objects.c.id == stacks.c.id)
         signalled = exists().where(signals.c.root_id == stacks.c.root_id, text("pending"))
         doomed = select(stacks.c.id, stacks.c.root_id).where(
             stacks.c.deleted_at < before, ~listed, ~signalled
         )
-        while rows := self._read(doomed.order_by(stacks.c.depth.desc()).limit(50)):
-            ids = [row.id for row in rows]
+        rows = self._read(doomed.order_by(stacks.c.depth.desc()))
+        named = {key for root_id in {row.root_id for row in rows} for key in self._left(root_id)}
+        spare = [row.id for row in rows if row.id not in named]
+        for start in range(0, len(spare), STACKS_AT_ONCE):
+            ids = spare[start : start + STACKS_AT_ONCE]
             with explained(), self._backend.writing(Scope()) as connection:
                 for table in _OF_A_STACK:
                     self._delete(connection, table, table.c.stack_id.in_(ids))
                 for table in _OF_A_TREE:
                     self._delete(connection, table, table.c.root_id.in_(ids))
                 self._delete(connection, stacks, stacks.c.id.in_(ids))
+
+    def _left(self, root_id: str) -> set[str]:
+        with self._store.read() as reader:
+            _, resources, _ = reader.tree(root_id)
+        return {address.stack_id for resource in resources for address in resource.former}
 
     def old_events(self, before: float) -> None:
         """A root's own events stay, as its history is told from them."""

@@ -36,6 +36,39 @@ def _matching(table: Table, columns: tuple[str, ...]) -> Executable:
     )
 
 
+# Building a statement costs more than running it, so the frequent ones are built once.
+_OF_ROOT = stacks.c.root_id == bindparam("root_id")
+_LIVE = _OF_ROOT, stacks.c.deleted_at.is_(None)
+_TREE = (
+    select(stacks.c.sealed).where(*_LIVE),
+    *(
+        select(table.c.sealed).join(stacks, stacks.c.id == table.c.stack_id).where(*_LIVE)
+        for table in (tables.resources, objects)
+    ),
+)
+_NAMED = (
+    select(stacks.c.sealed)
+    .where(stacks.c.project_id == bindparam("project_id"), stacks.c.name == bindparam("name"))
+    .where(stacks.c.deleted_at.is_(None))
+    .order_by(stacks.c.depth)
+    .limit(1)
+)
+_BUSY = select(stacks.c.sealed).where(_OF_ROOT, text("busy")).order_by(stacks.c.depth)
+_RESTLESS = select(objects.c.sealed).where(  # few are, while a tree can have many stacks
+    text("restless"),
+    select(stacks.c.root_id).where(stacks.c.id == objects.c.stack_id).scalar_subquery()
+    == bindparam("root_id"),
+)
+_PENDING = (
+    select(signals.c.sealed)
+    .where(signals.c.root_id == bindparam("root_id"), text("pending"))
+    .order_by(signals.c.position)
+)
+_GENERATIONS = select(stacks.c.id, stacks.c.generation).where(
+    stacks.c.id.in_(bindparam("ids", expanding=True))
+)
+
+
 class Reader:
     def __init__(self, connection: Connection, cipher: Cipher, blob: Callable[[str], Any]) -> None:
         self._connection, self._cipher, self._blob = connection, cipher, blob
@@ -53,9 +86,9 @@ class Reader:
 
     def stack_named(self, project_id: str, name: str) -> Stack | None:
         """A live stack. A root comes before a nested stack of the same name."""
-        live = (stacks.c.project_id == project_id, stacks.c.deleted_at.is_(None))
-        query = select(stacks.c.sealed).where(*live, stacks.c.name == name).order_by(stacks.c.depth)
-        return next(iter(self._fetch(Stack, query.limit(1))), None)
+        return next(
+            iter(self._fetch(Stack, _NAMED, {"project_id": project_id, "name": name})), None
+        )
 
     def stacks(self, query: StackQuery) -> list[Stack]:
         return self._fetch(Stack, query.statement())
@@ -66,15 +99,9 @@ class Reader:
 
     def tree(self, root_id: str) -> tuple[list[Stack], list[Resource], list[Object]]:
         """Every live stack of a tree, with its resources and objects."""
-        live = (stacks.c.root_id == root_id, stacks.c.deleted_at.is_(None))
-
-        def within(record: type[R]) -> list[R]:
-            table = SHAPES[record].table
-            query = select(table.c.sealed).join(stacks, stacks.c.id == table.c.stack_id)
-            return self._fetch(record, query.where(*live))
-
-        found = self._fetch(Stack, select(stacks.c.sealed).where(*live))
-        return found, within(Resource), within(Object)
+        root, (own, resources, items) = {"root_id": root_id}, _TREE
+        found = self._fetch(Stack, own, root)
+        return found, self._fetch(Resource, resources, root), self._fetch(Object, items, root)
 
     def lineage(self, root_id: str) -> list[tuple[str, str, str | None]]:
         """The id, name and parent of each stack that a tree has ever had, parents first."""
@@ -83,16 +110,13 @@ class Reader:
         return [(row.id, row.name, row.parent_id) for row in rows]
 
     def busy_stacks(self, root_id: str) -> list[Stack]:
-        query = select(stacks.c.sealed).where(stacks.c.root_id == root_id, text("busy"))
-        return self._fetch(Stack, query.order_by(stacks.c.depth))
+        return self._fetch(Stack, _BUSY, {"root_id": root_id})
 
     def restless_objects(self, root_id: str) -> list[Object]:
-        query = select(objects.c.sealed).join(stacks, stacks.c.id == objects.c.stack_id)
-        return self._fetch(Object, query.where(text("restless"), stacks.c.root_id == root_id))
+        return self._fetch(Object, _RESTLESS, {"root_id": root_id})
 
     def pending_signals(self, root_id: str) -> list[Signal]:
-        query = select(signals.c.sealed).where(signals.c.root_id == root_id, text("pending"))
-        return self._fetch(Signal, query.order_by(signals.c.position))
+        return self._fetch(Signal, _PENDING, {"root_id": root_id})
 
     def roots_with_work(self) -> list[str]:
         restless = select(stacks.c.root_id).join(objects, stacks.c.id == objects.c.stack_id)
@@ -111,8 +135,8 @@ class Reader:
         return {"busy_stacks": count(stacks, "busy"), "pending_signals": count(signals, "pending")}
 
     def generations(self, stack_ids: Collection[str]) -> dict[str, int]:
-        query = select(stacks.c.id, stacks.c.generation).where(stacks.c.id.in_(stack_ids))
-        return {row.id: row.generation for row in self._connection.execute(query)}
+        rows = self._connection.execute(_GENERATIONS, {"ids": list(stack_ids)})
+        return {row.id: row.generation for row in rows}
 
     def events(self, query: EventQuery) -> list[Event]:
         return self._fetch(Event, query.statement())
@@ -157,7 +181,8 @@ class Reader:
         return self.all(Snapshot, stack_id=stack_id)
 
     def _fetch(self, record: type[R], query: Executable, values: Any = None) -> list[R]:
-        return [self._open(record, sealed) for sealed in self._connection.scalars(query, values)]
+        decode, cipher = SHAPES[record].from_sealed, self._cipher
+        return [decode(cipher, row[0]) for row in self._connection.execute(query, values).all()]
 
     def _open(self, record: type[R], sealed: bytes) -> R:
         found: R = SHAPES[record].from_sealed(self._cipher, sealed)

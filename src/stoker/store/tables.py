@@ -56,7 +56,7 @@ stacks = _table(
     Column("deleted_at", Double),
     Index("ix_stacks_name", "project_id", "name"),
     Index("ix_stacks_listing", "project_id", "parent_id", "deleted_at", "created_at"),
-    Index("ix_stacks_busy", "root_id", **_where("busy")),
+    Index("ix_stacks_busy", "root_id", "depth", **_where("busy")),
     Index(
         "ix_stacks_one_root_per_name",
         "project_id",

@@ -2,6 +2,7 @@
 
 import random
 import string
+from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -131,9 +132,12 @@ class RandomString(ResourceType):
         chance, pools = random.SystemRandom(), _pools(context.properties)
         drawn = [each for pool, least in pools for each in chance.choices(pool, k=least)]
         everything = sorted({character for pool, _ in pools for character in pool})
-        drawn += chance.choices(everything, k=context.properties["length"] - len(drawn))
-        chance.shuffle(drawn)
-        return Created(context.object.name, data={"value": "".join(drawn)})
+        # In one call to the system. With 64 bits each, the remainder favours no character.
+        numbers = array("Q", chance.randbytes(8 * (context.properties["length"] - len(drawn))))
+        others = [everything[number % len(everything)] for number in numbers]
+        for character in drawn:
+            others.insert(chance.randrange(len(others) + 1), character)
+        return Created(context.object.name, data={"value": "".join(others)})
 
     def reference(self, context: Context) -> Any:
         return context.data.get("value")

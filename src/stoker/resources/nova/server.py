@@ -98,7 +98,8 @@ class Server(GuestHost):
 
     def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
         ignored = wanted[POLICIES["user_data"]] == "IGNORE"
-        return [*POLICIES.values(), *(["user_data"] if ignored else [])]
+        unpinned = ["networks"] if networks.only_unpins(recorded.properties, wanted) else []
+        return [*POLICIES.values(), *(["user_data"] if ignored else []), *unpinned]
 
     def disruption(
         self, recorded: Object, changed: Collection[str], wanted: Json

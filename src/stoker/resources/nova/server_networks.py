@@ -81,6 +81,17 @@ def own_ports(properties: Json, existing: Mapping[str, Object]) -> dict[str, Par
     return parts
 
 
+def only_unpins(old: Json, new: Json) -> bool:
+    """A port keeps its address when its entry no longer asks for that one."""
+    before, after = interfaces(old), interfaces(new)
+    if not is_known(new.get("networks")) or before == after or len(before) != len(after):
+        return False
+    return all(
+        now in (was, {key: value for key, value in was.items() if key != "fixed_ip"})
+        for was, now in zip(before, after, strict=True)
+    )
+
+
 def observed(parts: Mapping[str, Object]) -> dict[str, Json]:
     return {name: port.seen for name, port in parts.items() if not port.gone}
 

@@ -28,3 +28,8 @@ def upgrade() -> None:
         sa.Column("sealed", sa.LargeBinary, nullable=False),
     )
     op.create_index("ix_signals_root", "signals", ["root_id", "position"])
+    op.drop_index("ix_stacks_busy", "stacks")
+    busy = sa.text("busy")
+    op.create_index(
+        "ix_stacks_busy", "stacks", ["root_id", "depth"], sqlite_where=busy, postgresql_where=busy
+    )
