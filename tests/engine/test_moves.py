@@ -208,3 +208,14 @@ def test_a_protection_follows_a_move_and_no_move_lifts_one(world):
     with pytest.raises(Refusal, match="moved out, but tier is protected"):
         stack.update(emptied, moves={"tier/nic": "free"}, files={"t.yaml": nested({})})
     protection.unprotect(world.service, stack.record, "tier")
+
+
+def test_a_move_that_was_made_once_does_not_count_for_a_newcomer(world):
+    stack = world.create(hot({"a": dummy(value="1")}))
+    stack.update(hot({"b": dummy(value="1")}), moves={"a": "b"})
+    stack.update(hot({"b": dummy(value="1"), "a": dummy(value="2")}))
+    ids = stack.id_of("a"), stack.id_of("b")
+    with pytest.raises(Refusal, match="b already exists"):
+        stack.update(hot({"b": dummy(value="2")}), moves={"a": "b"})
+    moved(stack, hot({"b": dummy(value="1"), "a": dummy(value="2")}), {"a": "b"})
+    assert (stack.id_of("a"), stack.id_of("b")) == ids

@@ -4,7 +4,7 @@ import json
 from contextlib import contextmanager
 
 import pytest
-from support.templates import attr, autoscaling, dummy, hot, port, resource
+from support.templates import attr, autoscaling, dummy, hot, port, ref, resource, server
 from support.world import eventually
 
 from stoker.service import changes, protection, scaling, signals
@@ -139,3 +139,15 @@ def test_abandoning_a_stack_ends_its_protections(world):
     protection.protect(world.service, world.caller, stack.record, "a")
     changes.abandon(world.service, world.caller, stack.record)
     assert protection.listed(world.service, stack.wait("DELETE_COMPLETE").record) == []
+
+
+def test_a_volume_does_not_go_with_a_server_that_would_delete_it(world):
+    data = {"data": resource("OS::Cinder::Volume", size=1)}
+    mapping = {"volume_id": ref("data"), "boot_index": -1, "delete_on_termination": True}
+    stack = world.create(hot(data | {"vm": server(block_device_mapping_v2=[mapping])}))
+    with protected(stack, "data"):
+        for rest in {}, {"vm": server(user_data="another")}:
+            with refused(stack, "vm: it would take another object with it, but data is protected"):
+                stack.update(hot(data | rest))
+        heir = server(user_data="another", block_device_mapping_v2=[mapping])
+        assert stack.plan(hot(data | {"vm": heir}))["vm"].verdict == "replace"

@@ -40,6 +40,7 @@ class Planned:
     place: Place = field(default_factory=Place)
     children: "tuple[Planned, ...] | None" = None  # none unless it is a nested stack
     retained: bool = False  # its old object is only forgotten, and stays in the cloud
+    objected: bool = False  # it is refused because of a protection
     # What it was decided from. These are not masked, so they are never shown.
     old: Object | None = field(default=None, repr=False)  # the one in service, or to be deleted
     objects: tuple[Object, ...] = field(default=(), repr=False)  # all, or with `old` its parts
@@ -73,17 +74,21 @@ class Preview:
         ]
         return (*planned, *self.deletions(graph.keys()))
 
+    def plan_one(self, name: str) -> Planned:
+        """For a visit to that resource alone."""
+        return self._foresee(name, self._view.blueprint.resources[name].requires)
+
     def deletions(self, wanted: Collection[str] = (), retained: bool = False) -> Iterator[Planned]:
         """All that is in a `retained` nested stack stays in the cloud with it."""
         view = self._view
         for item in leftovers(view.objects, wanted, wanted):
             if item.resource in wanted and (item.gone or item.id in view.changing):
                 continue  # the resource's own row says it
+            stays = retained or _is_retained(item)
             objection = self._tree.guard().against_deleting(item)
-            inner, stays = (
-                None if objection else view.child_of(item),
-                retained or _is_retained(item),
-            )
+            if not (objection or stays):
+                objection = self._against_loss(item, None)
+            inner = None if objection else view.child_of(item)
             yield Planned(
                 resource=view.context(item).resource,
                 stack_name=view.stack.name,
@@ -94,6 +99,7 @@ class Preview:
                 before=self._secrets.mask(item.properties, view.kind(item).properties),
                 children=tuple(self._within(inner).deletions((), stays)) if inner else None,
                 retained=stays,
+                objected=objection is not None,
                 old=item,
                 objects=(item, *self._tree.parts(item)),
             )
@@ -107,6 +113,11 @@ class Preview:
 
     def _within(self, view: ForeseenView) -> "Preview":
         return Preview(view, self._directory, self._unreadable, self._secrets)
+
+    def _against_loss(self, item: Object, wanted: Json | None) -> str | None:
+        if item.gone or not (guard := self._tree.guard()):
+            return None
+        return guard.against_taking_along(self._view.kind(item).takes_along(item, wanted))
 
     def _foresee(self, name: str, requires: Collection[str]) -> Planned:
         view, definition = self._view, self._view.blueprint.resources[name]
@@ -132,12 +143,16 @@ class Preview:
             operation = view.stack.operation
             desired, change = assess(view, name, operation, self._directory, self._unreadable)
             if change.verdict is Verdict.REFUSE:
-                return replace(row, reason=change.reason)
+                return replace(row, reason=change.reason, objected=change.is_objection)
+            if current and change.verdict is Verdict.REPLACE and not row.retained:
+                successor = desired.properties if desired.kind.name == current.type else None
+                if objection := self._against_loss(current, successor):
+                    return replace(row, reason=objection, objected=True)
             self._tree.put(replace(resource, metadata=desired.metadata, status=Status.COMPLETE))
             item = self._pretend(name, desired, change)
             children = self._children(item, desired)
             if item.id in view.opaque and (objection := self._tree.guard().against_unknown(item)):
-                return replace(row, reason=objection)
+                return replace(row, reason=objection, objected=True)
             if current and current.id != item.id and (old := view.child_of(current)):
                 children = (*(children or ()), *self._within(old).deletions((), row.retained))
         except (TemplateError, Failure) as error:

@@ -36,6 +36,7 @@ class Takeover:
         self._directory = Directory(view)
         self.findings, self.problems = Findings(), list[Problem]()
         self.paths: dict[str, str] = {}  # by object id
+        self.unnamed: list[str] = []  # the paths of what is missing only for want of an id
 
     def run(self, origins: Json) -> None:
         self._take_stack(self._root, origins, "")
@@ -78,6 +79,7 @@ class Takeover:
             except _Absent as why:
                 absent.add(name)
                 self.findings.missing.append({"path": path, "type": resource.type, "why": str(why)})
+                self.unnamed += [path] if isinstance(why, _Unnamed) else []
             except Exception as error:
                 absent.add(name)
                 message = f"{path}: {as_failure(view, error).message}"
@@ -135,7 +137,7 @@ class Takeover:
             context = replace(view.context(item), kind=kind)
             found = () if "name" in kind.properties else read(lambda: kind.find(context))
             if not (given := next(iter(found), None)):
-                raise _Absent("it has no id")
+                raise _Unnamed("it has no id")
         asked = replace(item, physical_id=given)
         if (seen := read(lambda: kind.observe(view.cloud, asked))) is None:
             if kind.name == "OS::Nova::KeyPair":
@@ -239,6 +241,10 @@ class Takeover:
 
 class _Absent(Exception):
     """There is nothing to take over, and the next update will make it."""
+
+
+class _Unnamed(_Absent):
+    """It may exist, but no id was given for it."""
 
 
 def _was_made(kind: ResourceType, origin: Json) -> bool:

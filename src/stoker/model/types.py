@@ -147,6 +147,10 @@ class ResourceType:
             return (Disruption.DATA_LOSS,)
         return (Disruption.NETWORK,) if self.carries_traffic else ()
 
+    def takes_along(self, recorded: Object, wanted: Json | None) -> Collection[str]:
+        """The physical ids of other objects that the cloud deletes in such a `loss`."""
+        return ()
+
     def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
         """The quota that one such object takes, without its parts. It may read the cloud."""
         return {self.quota: 1} if self.quota else {}
@@ -181,6 +185,14 @@ class ResourceType:
         return None
 
     # ---------------------------------------------------------------- observing
+
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        """The same for all records of one thing, whichever type made them."""
+        return self.same_as or self.name, recorded.physical_id
+
+    def known_as(self, recorded: Object) -> Collection[str | None]:
+        """The physical ids that records of that thing can have."""
+        return (recorded.physical_id,)
 
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
         """None only if the service itself says that there is no such thing. Otherwise raise."""

@@ -63,6 +63,12 @@ class Change:
     certain: bool = True  # false if it hangs on values that are not known yet
     writes: bool = True  # false for an update that only has to be recorded
     refusal: str = "Error"  # the kind of error
+    restricted: bool = False  # refused by the environment's `restricted_actions`
+
+    @property
+    def is_objection(self) -> bool:
+        """Whether a protection refuses it."""
+        return self.refusal == RESTRICTED and not self.restricted
 
 
 def decide(desired: Desired, situation: Situation) -> Change:
@@ -71,7 +77,7 @@ def decide(desired: Desired, situation: Situation) -> Change:
         change = Change(Verdict.UPDATE, "its metadata changed", change.target, parts=change.parts)
     if change.verdict in situation.restricted:
         reason = f"{change.verdict} is restricted for resource."
-        return Change(Verdict.REFUSE, reason, refusal=RESTRICTED)
+        return Change(Verdict.REFUSE, reason, refusal=RESTRICTED, restricted=True)
     return change
 
 

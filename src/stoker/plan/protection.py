@@ -1,14 +1,12 @@
 """What a tree's protections forbid. Each objection is a sentence for the user, or None."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from stoker.model.protection import Protection
 from stoker.model.records import Object, Resource, Role, Stack
 from stoker.model.steps import Failure
 from stoker.plan.changes import RESTRICTED, Change, Verdict
-
-_IS_PROTECTED = " is protected"
 
 
 class Records(Protocol):
@@ -18,6 +16,7 @@ class Records(Protocol):
     def resource(self, stack_id: str, name: str) -> Resource | None: ...
     def resources(self, stack_id: str) -> Mapping[str, Resource]: ...
     def objects(self, stack_id: str, resource: str | None = None) -> tuple[Object, ...]: ...
+    def loaded_objects(self) -> Sequence[Object]: ...
     def child(self, nesting: Object) -> Stack | None: ...
     def path_of(self, stack_id: str, *below: str) -> str: ...
 
@@ -73,6 +72,15 @@ class Guard:
     def against_deleting(self, item: Object) -> str | None:
         return _objection("would be deleted", self.keeper(item))
 
+    def keeper_of_any(self, physical_ids: Collection[str]) -> str | None:
+        objects = self._records.loaded_objects() if self and physical_ids else ()
+        keepers = (self.keeper(item) for item in objects if item.physical_id in physical_ids)
+        return next(filter(None, keepers), None)
+
+    def against_taking_along(self, physical_ids: Collection[str]) -> str | None:
+        """For what the cloud deletes together with an object, as it can a server's volumes."""
+        return _objection("would take another object with it", self.keeper_of_any(physical_ids))
+
     def against_unknown(self, item: Object) -> str | None:
         """For a nested stack whose content hangs on values that are not known yet."""
         return _objection("may change in ways that are not known yet", self.keeper(item))
@@ -94,12 +102,8 @@ class Guard:
             raise Failure(objection, RESTRICTED)
 
 
-def is_objection(reason: str) -> bool:
-    return reason.endswith(_IS_PROTECTED)
-
-
 def _objection(harm: str, protected: str | None) -> str | None:
-    return f"it {harm}, but {protected}{_IS_PROTECTED}" if protected else None
+    return f"it {harm}, but {protected} is protected" if protected else None
 
 
 def _has_served(item: Object) -> bool:

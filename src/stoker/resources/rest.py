@@ -83,6 +83,9 @@ class RestType(ResourceType):
     def list_key(self) -> str:
         return f"{self.key}s"
 
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        return self.service, getattr(self, "path", self.name), recorded.physical_id
+
     def api(self, context: Context) -> Api:
         return context.cloud.api(self.service)
 

@@ -65,6 +65,9 @@ class ContainerType(ResourceType):
     def replaced_by(self, changed: Collection[str], old: Json, new: Json) -> Collection[str]:
         return [name for name in changed if name == "name"]
 
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        return SWIFT, recorded.physical_id
+
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
         return _head(cloud.api(SWIFT), _path(str(recorded.physical_id)))
 

@@ -12,8 +12,9 @@ from stoker.service.core import Service
 from stoker.service.delegation import refuse_borrowed_rights, renewal
 from stoker.service.drafts import Draft, StackRequest, draft_create, draft_update, start
 from stoker.service.errors import Refusal, not_found
+from stoker.service.vetting import refuse_harm
 from stoker.store.queries import StackQuery
-from stoker.store.transaction import Transaction
+from stoker.store.reader import Reader
 
 SUPERSEDABLE = (Action.CREATE, Action.UPDATE, Action.ROLLBACK, Action.RESTORE, Action.ADOPT)
 
@@ -33,7 +34,7 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
     try:
         with service.store.write(project_id=caller.project_id, root_id=stack.id) as transaction:
             refuse_taken_name(transaction.stack_named(caller.project_id, name))
-            _refuse_too_many(service, transaction, caller)
+            refuse_too_many(service, transaction, caller)
             transaction.put(stack, draft.revision, stack_event(stack, stack.created_at))
             transaction.put(
                 *(
@@ -134,7 +135,7 @@ def commit(
         if service.view(stack).tree.guard():
             revision = next((each for each in more if isinstance(each, Revision)), None)
             spent = protection.spent(service, asked := change(stack))
-            protection.refuse_harm(service, asked, revision)
+            refuse_harm(service, asked, revision)
     # One who may only look must not put a weaker trust in the place of a working one.
     may_write = not only_looks or not caller.roles.isdisjoint(("member", "_member_", "admin"))
     renew = may_write and stack.parent_id is None and stack.deleted_at is None
@@ -160,6 +161,13 @@ def refuse_taken_name(existing: Stack | None) -> None:
         raise Refusal(f"The Stack ({existing.name}) already exists.", "StackExists")
 
 
+def refuse_too_many(service: Service, reader: Reader, caller: Caller) -> None:
+    limit = service.stacks_per_project
+    if limit is not None and reader.count_stacks(StackQuery(project_id=caller.project_id)) >= limit:
+        message = f"You have reached the maximum stacks per project, {limit}. Delete some first."
+        raise Refusal(message, "RequestLimitExceeded")
+
+
 def refuse_update(stack: Stack) -> None:
     if stack.action in (Action.SUSPEND, Action.DELETE):
         doing = "suspended" if stack.action is Action.SUSPEND else "deleting"
@@ -176,13 +184,3 @@ def refuse_while_busy(stack: Stack) -> None:
 def _busy(stack: Stack) -> Refusal:
     message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
     return Refusal(message, "ActionInProgress")
-
-
-def _refuse_too_many(service: Service, transaction: Transaction, caller: Caller) -> None:
-    limit = service.stacks_per_project
-    if (
-        limit is not None
-        and transaction.count_stacks(StackQuery(project_id=caller.project_id)) >= limit
-    ):
-        message = f"You have reached the maximum stacks per project, {limit}. Delete some first."
-        raise Refusal(message, "RequestLimitExceeded")

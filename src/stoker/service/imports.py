@@ -26,11 +26,11 @@ from stoker.model.records import (
     Status,
     stack_event,
 )
-from stoker.service.changes import refuse_taken_name
+from stoker.service.changes import refuse_taken_name, refuse_too_many
+from stoker.service.claims import claimed
 from stoker.service.core import Service
 from stoker.service.drafts import Draft, StackRequest, draft_create
 from stoker.service.errors import Refusal
-from stoker.store.queries import StackQuery
 from stoker.store.reader import Reader
 
 STACK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -119,12 +119,11 @@ def _import(
     view = _Unshared(tree, service.runtime, tree.root_id, service.tenancy.for_caller(caller))
     (takeover := Takeover(view, from_heat=of_heat)).run(origin.get("resources") or {})
     findings, problems = takeover.findings, takeover.problems
-    unnamed = [each for each in findings.missing if each["why"] == "it has no id"]
-    for each in () if partial else unnamed:
+    for path in () if partial else takeover.unnamed:
         advice = "Give its id, or make the import partial, so that the next update creates it."
-        problems.append(Problem(f"{each['path']}: It has no id. {advice}"))
+        problems.append(Problem(f"{path}: It has no id. {advice}"))
     with service.store.read() as reader:
-        problems += _claimed(reader, caller, view, takeover)
+        problems += claimed(reader, caller, view, takeover)
     if problems:
         raise TemplateError(*problems)
 
@@ -157,8 +156,8 @@ def _store(
     try:
         with service.store.write(project_id=caller.project_id, root_id=root.id) as transaction:
             refuse_taken_name(transaction.stack_named(caller.project_id, root.name))
-            _refuse_too_many(service, transaction, caller)
-            if problems := list(_claimed(transaction, caller, view, takeover)):
+            refuse_too_many(service, transaction, caller)
+            if problems := list(claimed(transaction, caller, view, takeover)):
                 raise TemplateError(*problems)
             for stack in (stacks := list(tree.below(root.id))):
                 if former := _former(transaction, caller, stack.id, root.id):
@@ -178,33 +177,6 @@ def _former(reader: Reader, caller: Caller, stack_id: str, root_id: str) -> Stac
     if (held and ours != (caller.project_id, root_id)) or reader.one(Object, id=stack_id):
         raise Refusal(f"The stack id {stack_id} is already in use.", "StackExists")
     return held
-
-
-def _claimed(
-    reader: Reader, caller: Caller, view: StackView, takeover: Takeover
-) -> Iterator[Problem]:
-    """Two owners would delete each other's objects."""
-    first: dict[tuple[str, str | None], str] = {}
-    for item in view.tree.loaded_objects():
-        path, key = takeover.paths.get(item.id, item.resource), (item.type, item.physical_id)
-        if item.external or view.kind(item).service is None:
-            continue
-        other = reader.server(caller.project_id, str(item.physical_id))
-        project = item.seen.get("project_id") or item.seen.get("tenant_id")
-        if other and other.type == item.type and not other.gone:
-            (home,) = reader.all(Stack, id=other.stack_id)
-            yield Problem(f"{path}: {item.physical_id} already belongs to the stack {home.name}.")
-        elif project not in (None, caller.project_id) and not caller.is_admin:
-            yield Problem(f"{path}: {item.physical_id} is another project's. Use external_id.")
-        elif first.setdefault(key, path) != path and "Attachment" not in item.type:
-            yield Problem(f"{path}: {item.physical_id} is also given for {first[key]}.")
-
-
-def _refuse_too_many(service: Service, reader: Reader, caller: Caller) -> None:
-    limit = service.stacks_per_project
-    if limit is not None and reader.count_stacks(StackQuery(project_id=caller.project_id)) >= limit:
-        message = f"You have reached the maximum stacks per project, {limit}. Delete some first."
-        raise Refusal(message, "RequestLimitExceeded")
 
 
 def _descend(path: str, origin: Json) -> Iterator[tuple[str, Any]]:

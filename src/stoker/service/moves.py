@@ -12,6 +12,7 @@ from stoker.model.records import Revision, Role
 from stoker.model.types import NestingType, ResourceType
 from stoker.resources.groups.scaling import ScalingGroup
 from stoker.service.errors import Refusal
+from stoker.service.places import paths_below
 
 ANY = "*"
 
@@ -22,7 +23,7 @@ class BadMove(Refusal):
 
 
 def spelt_out(tree: Tree, stack_id: str, asked: Mapping[str, str]) -> dict[str, str]:
-    """The moves that are still to be made, with each "*" filled in."""
+    """The moves that have something to move, with each "*" filled in."""
     moves: dict[str, str] = {}
     for old, new in asked.items():
         _check_form(old, new)
@@ -39,18 +40,8 @@ def spelt_out(tree: Tree, stack_id: str, asked: Mapping[str, str]) -> dict[str, 
         for source, target in pairs:
             if source in moves or target in moves.values():
                 raise BadMove(source, target, "another move names one of the two.")
-            if not was_moved(tree, stack_id, source, target):
-                moves[source] = target
+            moves[source] = target
     return moves
-
-
-def paths_below(tree: Tree, stack_id: str) -> list[str]:
-    start = len(tree.path_of(stack_id, ""))
-    return [
-        tree.path_of(stack.id, name)[start:]
-        for stack in tree.below(stack_id)
-        for name in tree.resources(stack.id)
-    ]
 
 
 class MoveCheck:
@@ -62,6 +53,7 @@ class MoveCheck:
         self, revision: Revision, moves: Mapping[str, str], inherited: Mapping[str, str]
     ) -> Revision:
         """`inherited` moves are those of an overtaken request, which count if they still fit."""
+        moves, inherited = self._undone(moves), self._undone(inherited)
         fitting = {old: new for old, new in inherited.items() if new not in moves.values()}
         fitting = {old: new for old, new in fitting.items() if not self._fault(old, new, fitting)}
         moves = fitting | {**moves}
@@ -71,6 +63,17 @@ class MoveCheck:
         ways = {way for new in moves.values() for way in _ways(new)}
         homes = {way: _recorded_name(kind) for way in sorted(ways) if (kind := self._wanted(way))}
         return replace(revision, moves=moves, new_homes=homes)
+
+    def _undone(self, moves: Mapping[str, str]) -> dict[str, str]:
+        """A repeated move is done only if what has stood at its old path since is still wanted."""
+        return {
+            old: new
+            for old, new in moves.items()
+            if not (self._was_moved(old, new) and self._wanted(old))
+        }
+
+    def _was_moved(self, old: str, new: str) -> bool:
+        return was_moved(self._tree, self._stack_id, old, new)
 
     def _fault(self, old: str, new: str, moves: Mapping[str, str]) -> str | None:
         if (present := self._type_at(old)) is None:
@@ -91,6 +94,8 @@ class MoveCheck:
             there = self._type_at(arrivals[way]) if way in arrivals else self._occupant(way, moves)
             if there not in (None, _recorded_name(self._wanted(way) or kind)):
                 return f"{way} is to be replaced, as its type changes."
+        if self._was_moved(old, new):  # the loop would take it for done, and delete what is at old
+            return f"{new} already exists, and came from an earlier {old}."
         return None
 
     def _scaling_group(self, old: str, new: str, moves: Mapping[str, str]) -> str | None:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from stoker.engine.tree import Tree
 from stoker.engine.view import StackView
 from stoker.hot.definitions import ResourceDefinition
-from stoker.hot.problems import Place, TemplateError
-from stoker.model.records import Object, Resource, Revision, Role
+from stoker.hot.problems import Place, TemplateError, did_you_mean
+from stoker.model.records import Object, Resource, Revision, Role, Stack
 from stoker.model.steps import Failure
 from stoker.resources.groups.base import Group
+from stoker.service.errors import Refusal
 
 Path = tuple[str, ...]
 MEMBER_PROPERTIES = ("resource_def", "resource", "resources")  # where groups define their members
@@ -35,6 +37,23 @@ def spots(view: StackView, *roles: Role, above: Path = ()) -> Iterator[Spot]:
         for item in spot.objects:
             if item.role in roles and view.tree.child(item):
                 yield from spots(view.of(item.id), *roles, above=spot.path)
+
+
+def resource_at(tree: Tree, stack: Stack, path: str) -> Resource:
+    if (found := tree.at(stack.id, path)) is None:
+        hint = did_you_mean(path, paths_below(tree, stack.id))
+        message = f'The stack {stack.name} has no resource "{path[:255]}".{hint}'
+        raise Refusal(message, "ResourceNotFound")
+    return found
+
+
+def paths_below(tree: Tree, stack_id: str) -> list[str]:
+    start = len(tree.path_of(stack_id, ""))
+    return [
+        tree.path_of(stack.id, name)[start:]
+        for stack in tree.below(stack_id)
+        for name in tree.resources(stack.id)
+    ]
 
 
 def spelt(path: Path) -> str:

@@ -1,16 +1,13 @@
 """What a request would do, and whether it is sound. Nothing here writes anything."""
 
-import asyncio
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stoker.engine.calls import Calls
 from stoker.engine.causes import Causes, Link
 from stoker.engine.foresight import ForeseenView
 from stoker.engine.names import Directory
-from stoker.engine.observer import Observer
 from stoker.engine.outline import Node, outline
 from stoker.engine.preview import Planned, Preview
 from stoker.engine.secrecy import Secrets
@@ -22,6 +19,7 @@ from stoker.model.records import Stack
 from stoker.service.changes import refuse_update
 from stoker.service.core import Service
 from stoker.service.drafts import Draft, StackRequest, draft_create, draft_update
+from stoker.service.foreseeing import foresee
 
 
 @dataclass(frozen=True)
@@ -60,13 +58,17 @@ def plan_update(service: Service, caller: Caller, stack: Stack, request: StackRe
 
 
 def plan_delete(service: Service, stack: Stack) -> tuple[Planned, ...]:
-    return tuple(node.row for node in outline_delete(service, stack))
+    return _deletions(service, stack)[1]
 
 
 def outline_delete(service: Service, stack: Stack) -> list[Node]:
+    return outline(*_deletions(service, stack), None)
+
+
+def _deletions(service: Service, stack: Stack) -> tuple[ForeseenView, tuple[Planned, ...]]:
     view = ForeseenView(service.view(stack).tree, service.runtime, stack.id)
     view.tree.load_all()
-    return outline(view, tuple(Preview(view, Directory(view), {}).deletions()), None)
+    return view, tuple(Preview(view, Directory(view), {}).deletions())
 
 
 def validate(
@@ -100,9 +102,7 @@ def plan_draft(service: Service, caller: Caller, draft: Draft) -> Plan:
         stored.tree.load_all()
         cloud = stored.cloud
     view = ForeseenView(draft.scratch_tree(service), service.runtime, draft.stack.id, cloud)
-    unreadable = asyncio.run(_survey(service, view))
-    rows = Preview(view, Directory(view, foreseeing=True), unreadable).plan()
-    return Plan(draft, view, rows, stored)
+    return Plan(draft, view, foresee(service, view), stored)
 
 
 def _given(
@@ -124,9 +124,3 @@ def _set_in(environment: Document) -> Iterator[tuple[tuple[str, str], Link]]:
     for section in ("parameters", "parameter_defaults"):
         for name in (environment.data or {}).get(section) or ():
             yield (section, name), Link("given", "its value", environment.place(section, name))
-
-
-async def _survey(service: Service, view: ForeseenView) -> dict[str, str]:
-    observer = Observer(view, Calls(service.pools, service.runtime.patience))
-    stacks = view.tree.below(view.stack_id)
-    return await observer.survey([item for stack in stacks for item in view.of(stack.id).objects])

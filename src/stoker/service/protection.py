@@ -1,28 +1,14 @@
-"""Protecting resources, lifting that, and turning down the requests that would harm them."""
+"""Protecting resources, and lifting that."""
 
-import asyncio
 import time
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stoker.engine.calls import Calls
-from stoker.engine.foresight import ForeseenView
-from stoker.engine.names import Directory
-from stoker.engine.observer import Observer
-from stoker.engine.preview import Planned, Preview
-from stoker.engine.tree import Tree
-from stoker.hot.problems import did_you_mean
 from stoker.model.caller import Caller
 from stoker.model.protection import Protection
-from stoker.model.records import Action, Resource, Revision, Stack, Status
-from stoker.plan.changes import RESTRICTED, Verdict
-from stoker.plan.protection import is_objection
+from stoker.model.records import Action, Resource, Stack, Status
 from stoker.service.core import Service
-from stoker.service.drafts import Draft
 from stoker.service.errors import Refusal, not_found
-from stoker.service.moves import paths_below
-
-MOST_OBJECTIONS = 5  # in one message
+from stoker.service.places import resource_at
 
 
 @dataclass(frozen=True)
@@ -30,14 +16,6 @@ class Listed:
     protection: Protection
     path: str  # where it is now, from the stack that was asked about; empty for that stack
     type: str
-
-
-def resource_at(tree: Tree, stack: Stack, path: str) -> Resource:
-    if (found := tree.at(stack.id, path)) is None:
-        hint = did_you_mean(path, paths_below(tree, stack.id))
-        message = f'The stack {stack.name} has no resource "{path[:255]}".{hint}'
-        raise Refusal(message, "ResourceNotFound")
-    return found
 
 
 def listed(service: Service, stack: Stack) -> list[Listed]:
@@ -112,58 +90,6 @@ def spent(service: Service, stack: Stack) -> list[Protection]:
     if stack.action is Action.DELETE:
         live -= {each.protection for each in listed(service, stack)}
     return [each for each in stored if each not in live]
-
-
-def refuse_harm(service: Service, asked: Stack, revision: Revision | None) -> None:
-    """`asked` is the stack with the operation that a request would start."""
-    operation, stored = asked.operation, service.view(asked).tree
-    if operation.action is Action.DELETE and not operation.abandon:
-        objections = list(_against_deleting(stored, asked))
-    elif operation.action in (Action.UPDATE, Action.ROLLBACK, Action.RESTORE):
-        draft = Draft(asked, revision or stored.revision(asked.revision_id), [])
-        objections = list(_against_updating(service, stored, draft))
-    else:
-        return
-    if objections:
-        more = len(objections) - MOST_OBJECTIONS
-        lines = [*objections[:MOST_OBJECTIONS], *([f"And {more} more."] if more > 0 else [])]
-        raise Refusal("\n".join([*lines, "Nothing was changed."]), RESTRICTED)
-
-
-def _against_deleting(tree: Tree, stack: Stack) -> Iterator[str]:
-    guard = tree.guard()
-    kept = [guard.cover(stack.id), *map(guard.keeper, tree.objects(stack.id))]
-    for each in dict.fromkeys(filter(None, kept[:1] if kept[0] else kept)):
-        yield f"Cannot delete {stack.name}: {each} is protected."
-
-
-def _against_updating(service: Service, stored: Tree, draft: Draft) -> Iterator[str]:
-    tree, stack = draft.scratch_tree(service), draft.stack
-    before, after = stored.guard(), tree.guard()
-    stored.load_all()
-    for item in stored.loaded_objects():
-        moved = tree.object(item.id) or item
-        evicted = moved.role is not item.role
-        cover = not item.owner_id and before.cover(item.stack_id, item.resource)
-        if cover and (evicted or not after.cover(moved.stack_id, moved.resource)):
-            path = stored.path_of(item.stack_id, item.resource)
-            harm = "give way to a move" if evicted else "be moved out"
-            yield f"{path}: it would {harm}, but {cover} is protected."
-
-    view = ForeseenView(tree, service.runtime, stack.id)
-    observer = Observer(view, Calls(service.pools, service.runtime.patience))
-    objects = [item for each in tree.below(stack.id) for item in tree.objects(each.id)]
-    unreadable = asyncio.run(observer.survey(objects))
-    rows = Preview(view, Directory(view, foreseeing=True), unreadable).plan()
-    yield from _objections(rows, "")
-
-
-def _objections(rows: Sequence[Planned], way: str) -> Iterator[str]:
-    for row in rows:
-        path = way + row.resource.name
-        if row.verdict is Verdict.REFUSE and is_objection(row.reason):
-            yield f"{path}: {row.reason}."
-        yield from _objections(row.children or (), f"{path}/")
 
 
 def _is_of_stack(protection: Protection, stack: Stack) -> bool:

@@ -72,6 +72,10 @@ class Twin(ResourceType):
         successor = None if wanted is None else self.as_native(wanted)
         return self.native.loss(self.native_record(recorded), successor)
 
+    def takes_along(self, recorded: Object, wanted: Json | None) -> Collection[str]:
+        successor = None if wanted is None else self.as_native(wanted)
+        return self.native.takes_along(self.native_record(recorded), successor)
+
     def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
         return self.native.footprint(cloud, self.as_native(properties))
 
@@ -95,6 +99,9 @@ class Twin(ResourceType):
 
     def holds(self, recorded: Object) -> Collection[str]:
         return self.native.holds(self.native_record(recorded))
+
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        return self.native.identity(recorded)
 
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
         return self.native.observe(cloud, self.native_record(recorded))

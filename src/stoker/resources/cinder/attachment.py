@@ -54,6 +54,13 @@ class AttachmentBase(ResourceType):
             holdings.discard(f"volume/{recorded.properties.get(self.volume_property)}")
         return holdings
 
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        return "attachment", recorded.properties.get(self.server_property), _volume_id(recorded)
+
+    def known_as(self, recorded: Object) -> Collection[str | None]:
+        volume = _volume_id(recorded)
+        return volume, f"{recorded.properties.get(self.server_property)}:{volume}"
+
     def observe(self, cloud: Cloud, recorded: Object) -> Json | None:
         volume = read_volume(cloud, _volume_id(recorded))
         if volume is None:

@@ -12,7 +12,7 @@ from stoker.hot.constraints import Length
 from stoker.hot.scope import select
 from stoker.hot.unknown import is_known
 from stoker.model.context import Context, Library
-from stoker.model.records import Config, Json
+from stoker.model.records import Config, Json, Object
 from stoker.model.schema import Attribute, List, Map, Schema, String
 from stoker.model.software import INPUTS, OUTPUTS, UNGROUPED, declared_inputs, show_config
 from stoker.model.steps import Discard, Failure, Keep, Steps
@@ -55,6 +55,9 @@ class SoftwareConfig(ResourceType):
                 declared_inputs(inputs)
             except ValueError as error:
                 yield str(error)
+
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        return SoftwareConfig.name, recorded.physical_id
 
     def content(self, context: Context) -> Any:
         return context.properties.get("config")

@@ -13,7 +13,7 @@ from stoker.hot.problems import did_you_mean
 from stoker.hot.scope import select
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Context
-from stoker.model.records import Config, Deployment, Json, Signal, Status, new_id
+from stoker.model.records import Config, Deployment, Json, Object, Signal, Status, new_id
 from stoker.model.schema import Attribute, List, Map, Schema, String
 from stoker.model.software import UNGROUPED, show_deployment
 from stoker.model.steps import Ask, Discard, Failure, Keep, Note, Receipt, Remember, Steps
@@ -107,6 +107,9 @@ class SoftwareDeployment(ResourceType):
 
     def content(self, context: Context, source: Config | None, inputs: list[Json]) -> Any:
         return (source and source.config) or ""
+
+    def identity(self, recorded: Object) -> tuple[str | None, ...]:
+        return SoftwareDeployment.name, recorded.physical_id
 
     def adopted(self, context: Context, resource_data: Json) -> Json:
         return resource_data | {LAST_RUN: None}

@@ -109,6 +109,9 @@ class Server(GuestHost):
     def loss(self, recorded: Object, wanted: Json | None) -> Collection[Disruption]:
         return set(impact.of_loss(recorded, wanted))
 
+    def takes_along(self, recorded: Object, wanted: Json | None) -> Collection[str]:
+        return list(impact.doomed_volumes(recorded, wanted))
+
     def footprint(self, cloud: Cloud, properties: Json) -> Footprint:
         return impact.footprint(cloud, properties)
 

@@ -30,10 +30,15 @@ def of_loss(recorded: Object, wanted: Json | None) -> Iterator[Disruption]:
         yield Disruption.REBOOT
         if not _keeps_addresses(recorded.properties, wanted):
             yield Disruption.NEW_ADDRESS
+    if any(doomed_volumes(recorded, wanted)):
+        yield Disruption.DATA_LOSS
+
+
+def doomed_volumes(recorded: Object, wanted: Json | None) -> Iterator[str]:
     handed_on = disks.given_volumes(wanted or {})
     for volume in recorded.seen.get(disks.VOLUMES, ()):
         if volume.get("delete_on_termination") and volume["id"] not in handed_on:
-            yield Disruption.DATA_LOSS
+            yield volume["id"]
 
 
 def footprint(cloud: Cloud, properties: Json) -> Footprint:
