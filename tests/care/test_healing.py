@@ -206,3 +206,16 @@ class TestWhenThingsGoWrong:
         servers = {each["id"] for each in simulated.objects("servers")}
         assert servers == set(stack.attribute("group", "refs"))
         assert (len(servers), alive in servers, state(stack).failures) == (3, True, 0)
+
+
+def test_a_sound_server_is_not_replaced_for_the_sake_of_a_dead_port(world):
+    member = hot({"a": port(), "db": server(user_data=ref("a"))})
+    template = hot({"group": group_of(resource("member.yaml"), 1)})
+    stack = world.create(template, files={"member.yaml": json.dumps(member)})
+    inner = stack.child("group").child("0")
+    world.cloud.api("network").delete(f"/ports/{inner.id_of('a')}")
+    with world.recording() as writes:
+        heal(stack)
+        assert "group/0/db is sound" in eventually(lambda: told(stack, "Self-healing leaves"))[0]
+    healing.turn_off(world.service, stack.record)
+    assert writes == []

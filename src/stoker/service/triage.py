@@ -1,10 +1,11 @@
 """Which members of a stack's groups are dead, and which of those may be replaced unattended."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from stoker.model.impact import Disruption
 from stoker.model.records import Action, Object, Role, Status
+from stoker.service.dependents import bystander
 from stoker.service.drift import LIVE, Drift, Finding, Kind
 from stoker.service.places import Path, Spot, is_group, spelt, spots
 
@@ -60,7 +61,7 @@ class Triage:
         candidates = (path[:length] for length in range(len(path), 0, -1))
         return next((each for each in candidates if each in self._members), None)
 
-    def _held(self, member: Spot, group: Object, findings: Iterable[Finding]) -> str | None:
+    def _held(self, member: Spot, group: Object, findings: Sequence[Finding]) -> str | None:
         view = member.view
         home = self._tree.stack(group.stack_id)
         if Action.SUSPEND in (home.action, view.stack.action, member.resource.action):
@@ -76,6 +77,9 @@ class Triage:
             lost = () if item.gone else kind.loss(item, item.properties)
             if kind.keeps_data or Disruption.DATA_LOSS in lost:
                 return f"{spelt(each.spot.path)} would come back without its data"
+        dead = [each.item for each in findings if each.item]
+        if harmed := bystander(view, member.resource.name, dead):
+            return f"{harmed} is sound, and would be disturbed"
         return None
 
 
