@@ -125,3 +125,29 @@ def test_what_stoker_generates_stays_out_of_sight(watched):
     (signature,) = parse_qs(urlsplit(made["url"]).query)["Signature"]
     parts = [signature, quote(signature, ""), made["key"].splitlines()[2], "root-of-the-host"]
     check(url, [*made.values(), *parts])
+
+
+def test_a_nested_stack_shows_no_secret_that_it_has_or_once_had(api):
+    plain = {"p": {"type": "string"}, "size": {"type": "string"}}
+    files = {"k.yaml": json.dumps(hot({"d": dummy(value={"get_param": "p"})}, parameters=plain))}
+
+    def template(size):
+        made = resource(
+            "OS::Heat::RandomString", salt=size, character_classes=[{"class": "digits"}]
+        )
+        both = {"list_join": ["+", [HIDDEN, attr("made", "value")]]}
+        inner = resource("k.yaml", p=both, size=size)
+        return hot(
+            {"made": made, "k": inner}, {"made": attr("made", "value")}, parameters=PARAMETERS
+        )
+
+    url = api.create(template("small"), files=files, parameters={"secret": "first-secret"})
+    generated = api.get(url + "/outputs/made")["output"]["output_value"]
+    api.update(url, template("large"), files=files, parameters={"secret": "second-secret"})
+    nested = api.get(url + "/resources/k")["resource"]["links"][-1]["href"]
+    told = {
+        it: json.dumps(api.get(f"{nested}/{it}")) for it in ("history", "rollback", "parameters")
+    }
+    for part, text in told.items():
+        assert not any(it in text for it in ("first-secret", "second-secret", generated)), part
+    assert "small" in told["history"]

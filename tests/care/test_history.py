@@ -1,5 +1,8 @@
 """Why a stack failed or waits, what its revisions were, and going back to one."""
 
+import json
+from dataclasses import replace
+
 import pytest
 from support.commands import HEADER
 from support.members import member_files
@@ -8,6 +11,7 @@ from support.world import eventually
 
 from stoker.service import history, rollback, why
 from stoker.service.errors import Refusal
+from stoker.service.revision_changes import Comparer
 
 GROUP = f"""{HEADER}resources:
   first: {{type: OS::Heat::None}}
@@ -133,3 +137,16 @@ def test_a_silent_guest_is_told_from_one_that_fails(world):
     stack.child("node").signal("join", {"deploy_status_code": 1, "deploy_stderr": "disk is full"})
     (failure,) = explain(stack.wait("CREATE_FAILED")).failures
     assert (failure.path, "disk is full" in failure.message) == (("node", "join"), True)
+
+
+def test_a_nested_revision_that_does_not_name_its_secrets_shows_no_former_value(world):
+    files = {"k.yaml": json.dumps(hot({}, parameters={"p": {"type": "string"}}))}
+    stack = world.create(hot({"k": resource("k.yaml", p="first")}), files=files)
+    stack.update(hot({"k": resource("k.yaml", p="second")}), files=files)
+    inner = stack.child("k")
+    stored = [
+        world.service.store.revision(it.id) for it in history.entries(world.service, inner.record)
+    ]
+    older = [replace(each, hidden=None) for each in stored]
+    assert Comparer(inner.view, stored).between(*stored).parameters == {"p": ("first", "second")}
+    assert Comparer(inner.view, older).between(*older).parameters == {"p": ("******", "******")}

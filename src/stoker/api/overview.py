@@ -9,6 +9,7 @@ from stoker.api.calls import UserCall
 from stoker.api.routing import PROJECT, STACK, Routes
 from stoker.api.shapes import stack_summary
 from stoker.api.wire import bad_request
+from stoker.engine.secrecy import Secrets
 from stoker.hot.template import Template, parse_template
 from stoker.model.records import Event, Json, Status
 from stoker.resources.groups.sizing import Sizing
@@ -90,6 +91,9 @@ def group(call: UserCall) -> Json:
 def parameters(call: UserCall) -> Json:
     view = call.service.view(call.stack(or_deleted=True))
     values, given = view.blueprint.shown_parameters(), view.blueprint.environment.parameters
+    if view.stack.parent_id:  # a plain parameter may hold a secret of an ancestor
+        view.tree.load_all()
+        values = Secrets(view).mask(values)
     shown = [
         each | {"value": values.get(each["name"]), "given": each["name"] in given}
         for each in _declared(view.blueprint.template)

@@ -10,6 +10,7 @@ from stoker.engine.view import StackView
 from stoker.hot.problems import TemplateError
 from stoker.hot.values import MASK
 from stoker.model.credentials import TOKEN_PREFIX
+from stoker.model.records import Object, Revision
 from stoker.model.schema import Property, Schema
 from stoker.model.steps import Failure
 
@@ -24,7 +25,7 @@ class Secrets:
     def __init__(self, view: StackView) -> None:
         self._view = view
         self._by_stem: dict[str, set[str]] = defaultdict(set)  # as there may be thousands
-        for secret in filter(None, _of_objects(view)):
+        for secret in filter(None, _held_by(view, view.tree.loaded_objects())):
             self._by_stem[secret[:STEM]].add(secret)
 
     def within(self, view: StackView) -> "Secrets":
@@ -65,8 +66,31 @@ def hidden_parameters(view: StackView) -> frozenset[str]:
         own = view.blueprint.secrets_so_far - {""}
     except TemplateError:
         own = frozenset()
-    parent_id = view.stack.parent_id
-    return own | hidden_parameters(view.of(parent_id)) if parent_id else own
+    if (parent_id := view.stack.parent_id) is None:
+        return own
+    return own.union(view.revision.hidden or (), hidden_parameters(view.of(parent_id)))
+
+
+def handed_down(home: StackView, requires: Iterable[str], content: Any) -> frozenset[str]:
+    """The secrets in what a resource of `home` gives to its nested stack."""
+    sources = [item for name in requires for item in home.tree.objects(home.stack_id, name)]
+    for item in sources:  # it grows, as a nested stack's outputs can give what is inside it
+        sources += home.tree.objects(item.id) if home.tree.child(item) else ()
+    return occurring(hidden_parameters(home).union(filter(None, _held_by(home, sources))), content)
+
+
+def inherited_secrets(old: Revision, present: Revision) -> frozenset[str]:
+    """Of a nested stack's revision. Unless it says, any value that has gone since may be one."""
+    if old.hidden is not None:
+        return old.hidden
+
+    def values(revision: Revision) -> frozenset[str]:
+        generated = revision.template if isinstance(revision.template, dict) else {}
+        members = (generated.get("resources") or {}).values()
+        given = [each.get("properties") or {} for each in members]
+        return frozenset(_texts([revision.environment.get("parameters") or {}, given]))
+
+    return values(old) - values(present) - {""}
 
 
 def occurring(secrets: Iterable[str], value: Any) -> frozenset[str]:
@@ -88,8 +112,8 @@ def _inside(declared: Property, value: Any) -> Schema | None:
     return declared.of
 
 
-def _of_objects(view: StackView) -> Iterator[str]:
-    for item in view.tree.loaded_objects():
+def _held_by(view: StackView, items: Iterable[Object]) -> Iterator[str]:
+    for item in items:
         yield from item.hidden
         try:
             yield from view.kind(item).secrets(item)

@@ -3,6 +3,8 @@
 import time
 
 from stoker.engine.context import ObjectContext
+from stoker.engine.secrecy import handed_down
+from stoker.engine.view import StackView
 from stoker.hot.environment import Environment
 from stoker.hot.template import parse_template
 from stoker.model.frozen import replace
@@ -88,10 +90,12 @@ def inherit(parent: Operation, action: Action) -> Operation:
 
 def _revision(context: ObjectContext, child: Child, now: float) -> Revision:
     home = context.home
+    assert isinstance(home, StackView)
     item, ours = context.object, home.revision
     environment = home.blueprint.environment
     if isinstance(context.kind, NestingType) and context.kind.registry:
         environment = Environment(resource_registry=context.kind.registry).over(environment)
+    generated = child.template if isinstance(child.template, dict) else {}
     return Revision(
         stack_id=item.id,
         template=child.template,
@@ -106,6 +110,7 @@ def _revision(context: ObjectContext, child: Child, now: float) -> Revision:
             "update_policy": item.update_policy,
         },
         origins=ours.origins.get(item.resource, {}).get("resources", {}),
+        hidden=handed_down(home, context.resource.requires, [child.parameters, generated]),
         author=ours.author,
         created_at=now,
     )
@@ -114,6 +119,7 @@ def _revision(context: ObjectContext, child: Child, now: float) -> Revision:
 def _same_content(one: Revision, other: Revision) -> bool:
     def content(revision: Revision) -> Revision:
         digest = getattr(revision.files, "digest", revision.id)
-        return replace(revision, id="", author="", created_at=0, files={"": digest})
+        return replace(revision, id="", author="", created_at=0, files={"": digest}, hidden=None)
 
-    return content(one) == content(other)
+    newly_secret = one.hidden is not None and not one.hidden.issuperset(other.hidden or ())
+    return content(one) == content(other) and not newly_secret

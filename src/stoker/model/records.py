@@ -68,6 +68,8 @@ class Revision:
     # Resources that keep their objects under another name: old path to new, parted by "/".
     moves: dict[str, str] = field(default_factory=dict)
     new_homes: dict[str, str] = field(default_factory=dict)  # by path: nested stacks moved into
+    # Of a nested stack: the secrets that its parent put in it. None if that was not recorded.
+    hidden: frozenset[str] | None = field(default=None, repr=False)
     restores: str | None = None  # the revision that it goes back to
     author: str = ""
     created_at: float = 0

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from stoker.engine.secrecy import Secrets
+from stoker.engine.secrecy import Secrets, inherited_secrets, occurring
 from stoker.engine.view import StackView
 from stoker.hot.environment import Environment
 from stoker.hot.problems import TemplateError
@@ -24,7 +24,7 @@ class Changes:
 
 
 class Comparer:
-    """A parameter that any of the revisions hides is hidden in all of them."""
+    """A parameter that is hidden, or holds a secret, in any of the revisions is hidden in all."""
 
     def __init__(self, view: StackView, revisions: list[Revision]) -> None:
         self._view = view
@@ -37,6 +37,10 @@ class Comparer:
         }
         if view.stack.parent_id:  # its parameters may hold what an ancestor has generated
             view.tree.load_all()
+            for each in revisions:
+                secrets = inherited_secrets(each, view.revision)
+                given = each.environment.get("parameters") or {}
+                self._hidden |= {name for name in given if occurring(secrets, given[name])}
         self._secrets = Secrets(view)
 
     def between(self, old: Revision | None, new: Revision) -> Changes:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from stoker.engine.secrecy import inherited_secrets
 from stoker.model.caller import Caller
 from stoker.model.records import Revision, Stack
 from stoker.service.applying import apply_plan
@@ -26,7 +27,9 @@ def plan_rollback(
         files=old.files,
     )
     draft = draft_update(service, caller, stack, request)
-    draft.revision = replace(draft.revision, restores=old.id)
+    present = service.store.revision(stack.revision_id)
+    hidden = inherited_secrets(old, present) if stack.parent_id else None
+    draft.revision = replace(draft.revision, restores=old.id, hidden=hidden)
     return plan_draft(service, caller, draft), target
 
 
