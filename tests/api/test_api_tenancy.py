@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support.hosting import hosted
-from support.templates import dummy, hot, resource
+from support.templates import autoscaling, dummy, hot, resource
 from support.world import eventually
 
 from stoker.api.policy import Policy
@@ -190,3 +190,12 @@ def test_forwarded_headers_count_only_from_a_trusted_proxy(tmp_path, proxy, beli
         (version,) = host.client().send("GET", host.url, headers=forwarded).json()["versions"]
         base = "https://cloud.test/heat" if believed else host.url
         assert version["links"][0]["href"] == f"{base}/v1/"
+
+
+def test_healing_and_scaling_lend_nobody_the_stacks_roles(host):
+    admin, member = host.client("sandbox-admin"), host.application("member", "sandbox-admin")
+    url = admin.create(hot(autoscaling(dummy(), 1)))
+    assert member.error("PUT", url + "/healing", {"every": 60})[:2] == (403, "Forbidden")
+    resize = {"group": "group", "size": 2}
+    assert member.error("POST", url + "/scale", resize)[:2] == (403, "Forbidden")
+    assert admin.send("POST", url + "/scale", resize).status_code == 202

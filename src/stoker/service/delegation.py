@@ -23,8 +23,15 @@ def renewal(reader: Reader, stack: Stack, fresh: Json) -> tuple[Json, Json]:
 
 def refuse_borrowed_rights(service: Service, caller: Caller, stack: Stack) -> None:
     """A nested stack has no credential of its own, so changing it would use its root's roles."""
-    if stack.parent_id is not None and not caller.is_admin:
-        root = service.stack(caller, stack.root_id)
-        if not caller.roles.issuperset(root.credential.get("roles", ())):
-            message = f"{root.name} acts with roles that you lack. Change that stack instead."
-            raise Refusal(message, "Forbidden")
+    if stack.parent_id is not None:
+        refuse_stronger_trust(service, caller, stack)
+
+
+def refuse_stronger_trust(service: Service, caller: Caller, stack: Stack) -> None:
+    """For a request that is carried out with the tree's stored credential, not with a new one."""
+    if caller.is_admin:
+        return
+    root = service.stack(caller, stack.root_id)
+    if not caller.roles.issuperset(root.credential.get("roles", ())):
+        advice = "Change that stack instead." if stack.parent_id else "Ask someone who has them."
+        raise Refusal(f"{root.name} acts with roles that you lack. {advice}", "Forbidden")

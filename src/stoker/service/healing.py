@@ -7,6 +7,7 @@ from stoker.model.caller import Caller
 from stoker.model.records import Action, Event, Stack, Status
 from stoker.model.watch import Healing, Watch
 from stoker.service.core import Service
+from stoker.service.delegation import refuse_stronger_trust
 from stoker.service.drift import LIVE, watch_of
 from stoker.service.errors import Refusal, not_found
 from stoker.service.places import is_group, spelt, spots
@@ -33,6 +34,7 @@ def turn_on(service: Service, caller: Caller, stack: Stack, every: int, at_once:
         raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
     if stack.action is Action.DELETE:
         raise Refusal(f"Healing a stack that is {stack.state} is not supported.")
+    refuse_stronger_trust(service, caller, stack)
     wish = Healing(every=every, at_once=at_once)
     return _set(service, stack, wish, f"Self-healing is on: every {every} s, {at_once} at a time")
 
