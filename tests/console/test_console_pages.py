@@ -226,6 +226,23 @@ def test_a_stack_is_found_and_deleted_by_keyboard_alone(page, host):
     expect(status(page)).to_have_text("Delete complete")
 
 
+def test_a_delete_asks_again_if_other_data_would_be_lost(page, host):
+    api, dialog = host.client(), page.get_by_role("dialog")
+    disk = {"type": "OS::Cinder::Volume", "properties": {"size": 1}}
+    url = api.create(template({"disk": disk}), name="growing")
+    page.goto(page_of(url))
+    button(page, "Delete").click()
+    dialog.get_by_label("Lose the data of disk").check()
+    api.update(url, template({"disk": disk, "later": disk}))
+    button(dialog, "Delete").click()
+    expect(dialog).to_contain_text("The stack has changed")
+    expect(dialog.get_by_label("later")).not_to_be_checked()
+    assert api.get(url)["stack"]["stack_status"] == "UPDATE_COMPLETE"
+    dialog.get_by_label("later").check()
+    button(dialog, "Delete").click()
+    expect(status(page)).to_have_text("Delete complete")
+
+
 def test_every_page_fits_a_phone_in_the_dark(page, shop):
     def fits():
         return page.locator("html").evaluate("it => it.scrollWidth <= it.clientWidth")

@@ -1,12 +1,18 @@
 // Repair, roll back and delete. Each shows its plan, and asks.
 
-import { api, get, stackPath } from "../api.js";
+import { ApiError, api, get, stackPath } from "../api.js";
 import { confirmed } from "../dialog.js";
 import { h } from "../dom.js";
 import { approval, consents, obstacle, review } from "./review.js";
 
+const OTHER_LOSS = "The stack has changed, and so has the data that would be lost. Look again.";
+
+const lossOf = (plan) => JSON.stringify([...plan.data_loss].sort());
+
 function offer(plan, lead, act) {
-  const body = () => [h("p", lead), review(plan), !obstacle(plan) && consents(plan)];
+  // The key clears a box that was ticked for another loss.
+  const boxes = () => h("div", { key: lossOf(plan) }, consents(plan));
+  const body = () => [h("p", lead), review(plan), !obstacle(plan) && boxes()];
   return { body, act: obstacle(plan) ? null : act };
 }
 
@@ -41,7 +47,14 @@ export const deleteStack = (stack) =>
     verb: "Delete",
     danger: true,
     async prepare() {
-      const { plan } = await get(`/plans/${encodeURIComponent(stack.id)}/delete`);
-      return offer(plan, "This cannot be undone.", () => api("DELETE", stackPath(stack)));
+      const path = `/plans/${encodeURIComponent(stack.id)}/delete`;
+      const fetchPlan = async () => (await get(path)).plan;
+      const shown = await fetchPlan();
+      return offer(shown, "This cannot be undone.", async () => {
+        const agreed = lossOf(shown);
+        Object.assign(shown, await fetchPlan());
+        if (lossOf(shown) !== agreed) throw new ApiError(409, { message: OTHER_LOSS });
+        await api("DELETE", stackPath(stack));
+      });
     },
   });
