@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
 from stoker.api.calls import UserCall
-from stoker.api.plans import Approval, plan_json
+from stoker.api.plan_shapes import plan_json
+from stoker.api.plans import Approval
 from stoker.api.routing import PROJECT, STACK, Routes
 from stoker.api.wire import answer, moment
 from stoker.model.records import Json, Stack

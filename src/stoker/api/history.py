@@ -7,7 +7,8 @@ from pydantic import Field
 from starlette.responses import Response
 
 from stoker.api.calls import UserCall
-from stoker.api.plans import Approval, plan_json
+from stoker.api.plan_shapes import plan_json
+from stoker.api.plans import Approval
 from stoker.api.routing import STACK, Routes
 from stoker.api.wire import answer, moment
 from stoker.model.records import Json

@@ -1,7 +1,7 @@
 """A plan as JSON."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stoker.api.calls import UserCall
@@ -18,6 +18,7 @@ from stoker.resources.groups.base import Group
 from stoker.service import quota
 from stoker.service.digests import digest_of
 from stoker.service.plans import Plan
+from stoker.service.showing import mapped, readable
 
 
 def plan_json(call: UserCall, found: Plan, stack: Stack | None, action: str | None = None) -> Json:
@@ -76,7 +77,7 @@ def _verdicts(nodes: Sequence[Node]) -> Iterator[str]:
 
 def _row(node: Node, causes: Causes | None) -> Json:
     row = node.row
-    before, after, drift = _readable([row.before, row.properties, row.drift], row.names)
+    before, after, drift = readable([row.before, row.properties, row.drift], row.names)
     changes = []
     for name in row.changed if row.verdict is not Verdict.CREATE else ():
         found = list(_differences(name, before.get(name), after.get(name)))
@@ -127,18 +128,5 @@ def _hidden(path: str, value: Any) -> Iterator[Json]:
         yield {"path": path, "before": MASK, "after": MASK, "known": True}
 
 
-def _readable(value: Any, names: Mapping[str, str]) -> Any:
-    """With the names that the template used, in place of the ids that they led to."""
-    return _mapped(value, lambda leaf: names.get(leaf, leaf) if isinstance(leaf, str) else leaf)
-
-
 def _spelt(value: Any) -> Any:
-    return _mapped(value, lambda leaf: UNKNOWN.value if leaf is UNKNOWN else leaf)
-
-
-def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _mapped(item, convert) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_mapped(item, convert) for item in value]
-    return convert(value)
+    return mapped(value, lambda leaf: UNKNOWN.value if leaf is UNKNOWN else leaf)

@@ -17,8 +17,6 @@ from stoker.service.applying import MOVED, apply_plan
 from stoker.service.digests import Digest
 from stoker.service.errors import not_found
 
-__all__ = ["Approval", "plan_json", "routes"]
-
 routes = Routes()
 
 EVENTS_PER_PAGE = 1000

@@ -20,6 +20,7 @@ from stoker.model.watch import Sighting, Watch
 from stoker.service.core import Service
 from stoker.service.errors import Refusal
 from stoker.service.places import Spot, place_of, spots
+from stoker.service.showing import readable
 from stoker.store.queries import StackQuery
 from stoker.store.reader import Reader
 
@@ -199,20 +200,11 @@ class _Judge:
     ) -> tuple[Difference, ...]:
         mask, schema = self._secrets.within(spot.view).mask, spot.view.kind(item).properties
         names = {found: key.partition("/")[2] for key, found in item.names.items()}
-        expected = {key: _named(item.properties.get(key), names) for key in changed}
-        expected, actual = mask(expected, schema), mask(_named(dict(changed), names), schema)
+        expected = {key: readable(item.properties.get(key), names) for key in changed}
+        expected, actual = mask(expected, schema), mask(readable(dict(changed), names), schema)
         return tuple(Difference(key, expected[key], actual[key]) for key in sorted(changed))
 
 
 def _is_suspended(spot: Spot) -> bool:
     """To suspend is itself to change things, such as an alarm's `enabled`."""
     return spot.resource.action is Action.SUSPEND
-
-
-def _named(value: Any, names: Mapping[str, str]) -> Any:
-    """With the names that the template used, in place of the ids that they led to."""
-    if isinstance(value, dict):
-        return {key: _named(item, names) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_named(item, names) for item in value]
-    return names.get(value, value) if isinstance(value, str) else value
