@@ -1,6 +1,7 @@
 """`stoker import`. A second Stoker on the same sandbox plays Heat."""
 
 import json
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -138,6 +139,7 @@ def test_a_grown_stack_moves_with_no_write_and_lives_on(host):
     as_sent = SCALING.replace("member.yaml", "file:///home/me/member.yaml")
     files = {"file:///home/me/member.yaml": MEMBER}
     path = path_of(host.heat.create(as_sent, name="web", files=files, tags="a", timeout_mins=9))
+    time.sleep(1)  # Heat's API gives members' ages in whole seconds
     ports = grow(host.heat, path)
 
     done = stoker_json(f"import web --from-heat {host.heat_url}/v1")["import"]

@@ -19,7 +19,7 @@ from stoker.model.frozen import replace
 from stoker.model.records import Action, Object, Resource, Role, Status
 from stoker.model.steps import Failure
 from stoker.plan.changes import RESTRICTED
-from stoker.plan.order import Graph, deletion_order, leftovers
+from stoker.plan.order import Graph, deletion_order, entangled, leftovers
 
 
 class Convergence:
@@ -34,12 +34,14 @@ class Convergence:
         self._declare(graph)
         only = self._mandate.operation.only
         visited = graph.keys() if only is None else graph.keys() & only
-        writes_before = self._work.cloud_writes
+        writes_before, earlier = self._work.cloud_writes, self._view.objects
         await self.visit({name: graph[name] & visited for name in graph if name in visited})
         await self.clean_up(graph.keys(), visited)
         if self._work.cloud_writes > writes_before:
             # Attachments change what others show: a port's device, a server's addresses.
-            await self._work.observer.survey(self._objects_of(visited))
+            linked = entangled((*earlier, *self._view.objects))
+            objects = self._objects_of(visited)
+            await self._work.observer.survey(it for it in objects if it.id in linked or it.doubted)
 
     async def visit(self, graph: Graph) -> None:
         self._mandate.unreadable = await self._work.observer.survey(self._objects_of(graph))

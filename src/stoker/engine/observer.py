@@ -13,7 +13,7 @@ from stoker.model.records import Json, Object, Role, new_id
 from stoker.model.steps import Failure
 from stoker.model.types import NestingType
 
-Listing = dict[str, Json]
+Listing = dict[str, Json | None]  # by physical id; none for what is known to be absent
 
 DOUBT_SECONDS = 7 * 24 * 3600  # the first search for twins after this long is the last
 LONGEST_REST = 0.4  # seconds
@@ -54,9 +54,10 @@ class Observer:
         kind = self._view.kind(item)
 
         async def attempt() -> Json | None:
-            listed = (await self._listing_with(item)).get(str(item.physical_id))
+            if (key := str(item.physical_id)) in (listing := await self._listing_with(item)):
+                return listing[key]
             # Being left out of a listing is not being absent: only a read by id can tell that.
-            return listed or await self._calls.read(lambda: kind.observe(self._view.cloud, item))
+            return await self._calls.read(lambda: kind.observe(self._view.cloud, item))
 
         seen = await self._calls.retry(attempt)
         if seen is None:
@@ -139,10 +140,12 @@ class Observer:
         if all(item.role is Role.PENDING for item in batch):  # they only wait: let the service rest
             await asyncio.sleep(self._rest_until.get(name, 0) - time.monotonic())
         del self._forming[name]
-        if len(batch) == 1:
-            return {}
         kind, started = self._view.kind(batch[0]), time.monotonic()
-        listing = dict(await self._calls.read(lambda: kind.observe_many(self._view.cloud, batch)))
+        if len(batch) == 1:  # it is read here, so that those who come meanwhile gather
+            seen = await self._calls.read(lambda: kind.observe(self._view.cloud, batch[0]))
+            return {str(batch[0].physical_id): seen}
+        found = await self._calls.read(lambda: kind.observe_many(self._view.cloud, batch))
+        listing: Listing = {key: seen for key, seen in found.items() if seen}
         now = time.monotonic()
         self._rest_until[name] = now + min(3 * (now - started), LONGEST_REST)
         return listing

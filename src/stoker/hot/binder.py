@@ -1,5 +1,6 @@
 """Builds the definitions of resources and outputs, and finds what each refers to."""
 
+from dataclasses import replace
 from typing import Any
 
 from stoker.hot.compiler import Compiler
@@ -43,6 +44,7 @@ class Binder:
         self._compiler = compiler
         self._report = report
         self._values_required = values_required
+        self._plain: ResourceDefinition | None = None  # the last that called no function
         self.attribute_uses: list[AttributeUse] = []
 
     def resources(self) -> dict[str, ResourceDefinition]:
@@ -94,6 +96,8 @@ class Binder:
         self, path: tuple[str, str], body: dict[str, Any], truth: Any
     ) -> ResourceDefinition | None:
         spell, name = self._version.spell, path[1]
+        if self._plain and body is self._plain.raw and self._report.is_empty:
+            return self._renamed(self._plain, path)
         calls: dict[str, list[Call]] = {key: [] for key in _MAP_FIELDS}
         maps = {key: self._map(body, (*path, spell(key)), calls[key]) for key in _MAP_FIELDS}
         policy = self._deletion_policy(body, path)
@@ -115,7 +119,7 @@ class Binder:
                 if isinstance(maps[key].tree, Call) and key != "metadata" and not unread:
                     message = "A function cannot give this whole map. Use one for each value."
                     self._report.error(maps[key].path, message)
-        return ResourceDefinition(
+        definition = ResourceDefinition(
             name=name,
             type=type_name,
             properties=maps["properties"],
@@ -131,6 +135,23 @@ class Binder:
             undecided=UNKNOWN in (truth, policy, external_id),
             raw=body,
             template=self._template,
+        )
+        self._plain = None if any(calls.values()) else definition
+        return definition
+
+    def _renamed(self, alike: ResourceDefinition, path: tuple[str, str]) -> ResourceDefinition:
+        """For a group's members, which are one and the same map."""
+
+        def moved(expression: Expression) -> Expression:
+            return Expression(expression.tree, (*path, expression.path[-1]), gives_map=True)
+
+        self._check_name(path, alike.type)
+        return replace(
+            alike,
+            name=path[1],
+            properties=moved(alike.properties),
+            metadata=moved(alike.metadata),
+            update_policy=moved(alike.update_policy),
         )
 
     def _is_placeholder(self, type_name: str, name: str) -> bool:

@@ -90,8 +90,16 @@ def _as_json_data(data: Any, name: str) -> Any:
         if depth >= allowed.template_depth:
             raise limits.too_deep(Place(name))
         if isinstance(value, Mapping):
-            pairs = ((_as_unicode(_as_key(key), place), item) for key, item in value.items())
-            return {key: copy(item, depth + 1) for key, item in pairs}
+            copied, last = {}, None
+            for key, item in value.items():
+                # A group's members are one and the same map, and stay so.
+                if last and item is last[0] and nodes + last[2] <= allowed.template_values:
+                    nodes += last[2]
+                else:
+                    before = nodes
+                    last = item, copy(item, depth + 1), nodes - before
+                copied[_as_unicode(_as_key(key), place)] = last[1]
+            return copied
         if isinstance(value, list | tuple):
             return [copy(item, depth + 1) for item in value]
         return str(value)

@@ -25,6 +25,10 @@ class Report:
     def problems(self) -> list[Problem]:
         return list(self._problems)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._problems
+
     def add(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
             if problem in self._problems:

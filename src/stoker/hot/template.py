@@ -83,8 +83,11 @@ def _read(document: Document) -> Template:
         for name, body in section("parameters").items()
     }
     groups = _read_groups(raw.get("parameter_groups") or [], parameters, report)
+    sound = None
     for name, body in section("resources").items():
-        _check_resource(name, body, version, report)
+        if body is None or body is not sound:  # a group's members are one and the same map
+            _check_resource(name, body, version, report)
+            sound = body if report.is_empty else None
     for name, body in section("outputs").items():
         _check_output((version.spell("outputs"), name), body, version, report)
     if version.has_conditions:

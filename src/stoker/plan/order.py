@@ -73,3 +73,21 @@ def leftovers(
         if item.resource not in wanted or (item.resource in visited and item.role is Role.RETIRED)
     }
     return [item for item in doomed.values() if item.owner_id not in doomed]
+
+
+def entangled(objects: Collection[Object]) -> set[str]:
+    """The ids of those that another's change can alter: parts, what has dependents, and siblings.
+
+    A floating IP on a port alters the server on that port. A server alone on its port is left out.
+    """
+    dependents = defaultdict(set)
+    for item in objects:
+        for needed in item.depends_on:
+            dependents[needed].add(item.owner_id or item.id)
+    return {
+        item.id
+        for item in objects
+        if item.owner_id
+        or item.id in dependents
+        or any(len(dependents[needed]) > 1 for needed in item.depends_on)
+    }

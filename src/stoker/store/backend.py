@@ -1,6 +1,6 @@
 """What differs between SQLite and PostgreSQL."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -18,8 +18,8 @@ class Scope:
 
 
 class Backend(Protocol):
-    @staticmethod
-    def insert(table: Table) -> Any:
+    @property
+    def insert(self) -> Callable[[Table], Any]:
         """The dialect's own, which knows what to do on a conflict."""
 
     def reading(self) -> AbstractContextManager[Connection]:
