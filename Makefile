@@ -25,6 +25,7 @@ cluster: setup
 
 bench: setup
 	$(BIN)/python bench/growth.py
+	$(BIN)/python bench/database_load.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -24,7 +24,7 @@ def program(name: str, package: str, *folders: Path) -> str:
 
 
 class Postgres:
-    def __init__(self, *, durable: bool = True) -> None:
+    def __init__(self, *settings: str, durable: bool = True) -> None:
         newest_first = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._pg_ctl = program("pg_ctl", "postgresql", *newest_first)
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -32,7 +32,7 @@ class Postgres:
         self._options = (
             f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
             f" -c fsync={'on' if durable else 'off'}"
-        )
+        ) + "".join(f" -c {setting}" for setting in settings)
 
     def __enter__(self) -> "Postgres":
         self._folder = Path(tempfile.mkdtemp(prefix="stoker-postgres-"))
