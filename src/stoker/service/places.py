@@ -60,10 +60,6 @@ def spelt(path: Path) -> str:
     return "/".join(path)
 
 
-def is_inside(path: Path, outer: Path) -> bool:
-    return len(path) > len(outer) and path[: len(outer)] == outer
-
-
 def is_group(view: StackView, item: Object | None) -> bool:
     try:
         return item is not None and isinstance(view.kind(item), Group)
