@@ -273,6 +273,7 @@ class Tree:
             new = {stack.id: stack for stack in stacks if stack.id not in self._stacks}
             for stack_id in new:
                 self._resources[stack_id], self._objects[stack_id] = {}, {}
+            resources.sort(key=lambda resource: resource.name)  # PostgreSQL keeps no order
             objects.sort(key=lambda item: item.created_at)
             for record in [*resources, *objects]:
                 if record.stack_id in new:  # type: ignore[attr-defined]
