@@ -25,6 +25,7 @@ from stoker.cloud.connection import Connection, load_settings
 
 STOKER = Path(sys.executable).with_name("stoker")
 PATIENCE = 300  # seconds for one step
+MADE = ("CREATE_COMPLETE", "UPDATE_COMPLETE")  # INIT_COMPLETE is only listed so far
 LISTINGS = {
     "servers": ("compute", "/servers/detail"),
     "networks": ("network", "/networks"),
@@ -142,7 +143,7 @@ class Trial:
 
     def _has_members(self, size: int) -> bool:
         servers = [it for it in self._resources() if it["resource_type"] == "OS::Nova::Server"]
-        return sum(it["resource_status"].endswith("COMPLETE") for it in servers) == size + 1
+        return sum(it["resource_status"] in MADE for it in servers) == size + 1
 
     def _check(self, members: int) -> tuple[str, str]:
         """Returns the ids of the port and the volume."""
