@@ -4,10 +4,12 @@ import logging
 import traceback
 
 from stoker.cloud.errors import CloudError
+from stoker.engine.journal import JournalBroken
 from stoker.engine.secrecy import Secrets
 from stoker.engine.view import StackView
 from stoker.hot.problems import TemplateError
 from stoker.model.steps import Failure
+from stoker.store.errors import StoreUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,8 @@ def as_failure(view: StackView, error: Exception) -> Failure:
             message, kind, path = str(error), error.kind or "CloudError", ()
         case TemplateError():
             message, kind, path = "; ".join(map(str, error.problems)), error.problems[0].kind, ()
+        case JournalBroken() | StoreUnavailable():  # the loop says so once, and stores none of this
+            message, kind, path = "The database is not available", "Error", ()
         case _:
             # The message may hold a value, so the log gets only the place.
             where = "".join(traceback.format_tb(error.__traceback__))
