@@ -54,7 +54,7 @@ def test_a_create_makes_its_writes_and_polls_only_novas_short_listing(world, san
     assert counted(call for call in calls if call.is_write) == writes
     reads = [call for call in calls if not call.is_write]
     of_neutron = [call for call in reads if call.path.endswith(("/ports", "/floatingips"))]
-    assert counted(of_neutron) == {("GET", "ports"): 2, ("GET", "floatingips"): 1}  # at the end
+    assert counted(of_neutron) == {("GET", "ports"): 1}  # at the end, for their devices
     assert not [call for call in reads if "/ports/" in call.path]
     in_detail = [call for call in reads if "/servers/" in call.path]
     assert len(in_detail) <= 20 + 5  # a server that a listing has missed is read singly
