@@ -13,6 +13,7 @@ from stoker.store.errors import StoreUnavailable
 from stoker.store.reader import Reader
 
 SECONDS_TO_GATHER = 0.02  # for writes that nobody is waiting for
+RECORDS_AHEAD = 300  # of the last commit, before new work waits for the next
 
 
 class JournalBroken(Exception):
@@ -50,7 +51,7 @@ class Journal:
     ) -> None:
         self._store, self._root_id, self._lease = store, root_id, lease
         self._open, self._committing = Batch(), Batch()
-        self._wanted = asyncio.Event()
+        self._wanted, self._pacing = asyncio.Event(), asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
         self._broken: Exception | None = None
         self._sent: set[str] = set()  # the objects for which this node has sent a create
@@ -103,6 +104,12 @@ class Journal:
             await last.done.wait()
         if self._broken:
             raise JournalBroken from self._broken
+
+    async def keep_pace(self) -> None:
+        """Keeps commits short, as a long one would hold up every other stack's."""
+        async with self._pacing:
+            if len(self._open.kept) + len(self._open.removed) > RECORDS_AHEAD:
+                await self.durable()
 
     def confirm(self) -> None:
         """From any thread. A failure here stops the loop, and is never taken for a resource's."""

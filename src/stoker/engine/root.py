@@ -115,6 +115,7 @@ class RootLoop(Workspace):
         key = stack_id, name
         self._claims[key] = self._claims.get(key, 0) + 1
         try:
+            await self._journal.keep_pace()
             if task := self._tending.get(key):
                 await (asyncio.wait([task]) if patiently else stop(task))
             yield
