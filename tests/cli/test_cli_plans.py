@@ -7,21 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.commands import HEADER, STOKER, outputs, read_until, stoker, stoker_json, write
+from support.commands import ECHO, HEADER, STOKER, outputs, read_until, stoker, stoker_json, write
 
 pytestmark = pytest.mark.usefixtures("served")
-
-ECHO = f"""{HEADER}
-parameters:
-  text: {{type: string, default: one}}
-  secret: {{type: string, default: swordfish, hidden: true}}
-resources:
-  echo:
-    type: OS::Heat::Value
-    properties: {{value: [{{get_param: text}}, {{get_param: secret}}]}}
-outputs:
-  text: {{value: {{get_param: text}}}}
-"""
 
 
 def volume(name, size=1):

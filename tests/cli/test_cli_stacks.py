@@ -1,22 +1,11 @@
 """`up`, `plan`, `down` and the commands that read, against a running server."""
 
 import pytest
-from support.commands import HEADER, ROOT, outputs, stoker, stoker_json, write
+from support.commands import ECHO, HEADER, ROOT, outputs, stoker, stoker_json, write
 
 pytestmark = pytest.mark.usefixtures("served")
 
 WEB = f"-t {ROOT}/examples/web/stack.yaml"
-ECHO = f"""{HEADER}
-parameters:
-  text: {{type: string, default: one}}
-  secret: {{type: string, default: swordfish, hidden: true}}
-resources:
-  echo:
-    type: OS::Heat::Value
-    properties: {{value: [{{get_param: text}}, {{get_param: secret}}]}}
-outputs:
-  text: {{value: {{get_param: text}}}}
-"""
 GROUP = f"""{HEADER}
 parameters:
   count: {{type: number}}

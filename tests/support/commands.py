@@ -14,6 +14,17 @@ from stoker.cli.main import app
 ROOT = Path(__file__).parent.parent.parent
 STOKER = Path(sys.executable).with_name("stoker")
 HEADER = "heat_template_version: 2021-04-16\n"
+ECHO = f"""{HEADER}
+parameters:
+  text: {{type: string, default: one}}
+  secret: {{type: string, default: swordfish, hidden: true}}
+resources:
+  echo:
+    type: OS::Heat::Value
+    properties: {{value: [{{get_param: text}}, {{get_param: secret}}]}}
+outputs:
+  text: {{value: {{get_param: text}}}}
+"""
 
 
 def stoker(arguments: str, expect: int = 0):

@@ -2,12 +2,10 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import AsyncIterator, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
-
-from pydantic import TypeAdapter
 
 from stoker.engine.calls import Calls, finish, stop
 from stoker.engine.inbox import deliver
@@ -15,7 +13,7 @@ from stoker.engine.journal import Journal, JournalBroken, Lease
 from stoker.engine.pools import Owner, Pools
 from stoker.engine.run import Run
 from stoker.engine.runtime import Runtime
-from stoker.engine.strays import remove_stray
+from stoker.engine.strays import remove_stray, report_strays
 from stoker.engine.tree import Tree
 from stoker.engine.upkeep import may_tend, refresh_metadata, tend
 from stoker.engine.view import StackView
@@ -70,14 +68,12 @@ class RootLoop(Workspace):
                     self.woken = False
                     self._take_up(news := await self.calls.store(self._read_news))
                     if news.signals:  # their senders wait for the outcomes, and not for the work
-                        with contextlib.suppress(JournalBroken):
-                            await self._journal.durable()
+                        await self._commit()
                 self._start_upkeep()
                 if self._tasks:
                     await self._stir.wait()
                 elif not self._journal.clean:
-                    with contextlib.suppress(JournalBroken):
-                        await self._journal.durable()
+                    await self._commit()
                     await asyncio.sleep(0)  # for the committer to say why, if it has ended
                 elif not self.woken:
                     return
@@ -87,14 +83,19 @@ class RootLoop(Workspace):
             await finish(ending)  # a further cancellation must not cut it short
             ending.result()
 
+    async def _commit(self) -> None:
+        with contextlib.suppress(JournalBroken):  # the committer itself reports the cause
+            await self._journal.durable()
+
     async def _end(self, committer: asyncio.Task[None]) -> None:
         await stop(*self._tasks)
         await self.observer.close()
-        with contextlib.suppress(JournalBroken):
-            await self._journal.durable()
+        await self._commit()
         await stop(committer)
         if late := self._journal.unrecorded():
-            await self.calls.store(lambda: self._report_strays(late))
+            await self.calls.store(
+                partial(report_strays, self.runtime.store, self.tree.root_id, late)
+            )
 
     # ---------------------------------------------------------------- for the work below
 
@@ -140,24 +141,6 @@ class RootLoop(Workspace):
         with store.write(root_id=root_id, epoch=epoch) if epoch else store.read() as reader:
             root = reader.one(Stack, id=root_id)
         return Owner(root.project_id if root else "", root_id)
-
-    def _report_strays(self, late: list[Object]) -> None:
-        """Whoever has the tree now may have searched for these before they were there."""
-        root_id = self.tree.root_id
-        signals = [
-            Signal(
-                kind=SignalKind.STRAY,
-                root_id=root_id,
-                stack_id=item.stack_id,
-                resource=item.resource,
-                object_id=item.id,
-                body={"object": TypeAdapter(Object).dump_python(item, mode="json")},
-                received_at=time.time(),
-            )
-            for item in late
-        ]
-        with self.runtime.store.write(root_id=root_id) as transaction:
-            transaction.put(*signals)
 
     def _read_news(self) -> News:
         root_id = self.tree.root_id

@@ -1,4 +1,4 @@
-"""Deletes what a worker created after it had lost the stack to another."""
+"""Reports, and deletes, what a worker created after it had lost the stack to another."""
 
 import asyncio
 import time
@@ -11,9 +11,28 @@ from stoker.engine.lifecycle import Lifecycle
 from stoker.engine.observer import twin_of
 from stoker.engine.staging import deadline_of
 from stoker.engine.workspace import Workspace
-from stoker.model.records import Action, Object, Operation, Signal, Status
+from stoker.model.records import Action, Object, Operation, Signal, SignalKind, Status
+from stoker.store.database import Store
 
 _OBJECT = TypeAdapter(Object)
+
+
+def report_strays(store: Store, root_id: str, late: list[Object]) -> None:
+    """Whoever has the tree now may have searched for these before they were there."""
+    signals = [
+        Signal(
+            kind=SignalKind.STRAY,
+            root_id=root_id,
+            stack_id=item.stack_id,
+            resource=item.resource,
+            object_id=item.id,
+            body={"object": _OBJECT.dump_python(item, mode="json")},
+            received_at=time.time(),
+        )
+        for item in late
+    ]
+    with store.write(root_id=root_id) as transaction:
+        transaction.put(*signals)
 
 
 async def remove_stray(work: Workspace, signal: Signal) -> None:

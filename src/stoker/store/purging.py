@@ -38,9 +38,9 @@ class Purge:
         )
         rows = self._read(doomed.order_by(stacks.c.depth.desc()))
         named = {key for root_id in {row.root_id for row in rows} for key in self._left(root_id)}
-        spare = [row.id for row in rows if row.id not in named]
-        for start in range(0, len(spare), STACKS_AT_ONCE):
-            ids = spare[start : start + STACKS_AT_ONCE]
+        purged = [row.id for row in rows if row.id not in named]
+        for start in range(0, len(purged), STACKS_AT_ONCE):
+            ids = purged[start : start + STACKS_AT_ONCE]
             with explained(), self._backend.writing(Scope()) as connection:
                 for table in _OF_A_STACK:
                     self._delete(connection, table, table.c.stack_id.in_(ids))
