@@ -12,7 +12,7 @@ from procrastinate import App, JobContext, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 
-from stoker.engine.calls import finish, stop
+from stoker.engine.calls import finish
 from stoker.engine.dispatch import Dispatcher
 from stoker.engine.journal import Lease
 from stoker.engine.runtime import Runtime
@@ -36,6 +36,7 @@ class Node(Dispatcher):
         self._database, self._store = runtime.store.backend, runtime.store
         self._member = threading.Thread(target=self._take_part, name="cluster", daemon=True)
         self._ended: dict[int, tuple[float, Job]] = {}  # jobs that should be gone by now
+        self._handing_over: set[int] = set()  # jobs
         self._joined, self._leaving = threading.Event(), threading.Event()
 
     def start(self, cloud_id: str) -> None:
@@ -101,11 +102,22 @@ class Node(Dispatcher):
             tasks = list(map(asyncio.create_task, duties))
             self._joined.set()
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            await stop(*tasks)
+            await self._end_duties(*tasks)
             if errors := [
                 error for it in tasks if not it.cancelled() and (error := it.exception())
             ]:
                 raise errors[0]
+
+    async def _end_duties(self, worker: asyncio.Task[None], *others: asyncio.Task[None]) -> None:
+        """A cancellation can be lost in the database's pool, so it is sent until it is heeded."""
+        worker.cancel()
+        pending = {worker, *others}
+        while pending:
+            for task in pending - {worker}:
+                task.cancel()
+            _, pending = await asyncio.wait(pending, timeout=HEARTBEAT_SECONDS)
+            if worker in pending and not self._handing_over:  # or a second would cut that short
+                worker.cancel()
 
     async def _reconcile(self, context: JobContext, root_id: str) -> None:
         lease = Lease(int(context.job.id or 0), self._database.confirm)
@@ -113,11 +125,13 @@ class Node(Dispatcher):
         try:
             await asyncio.shield(ended)
         except asyncio.CancelledError:
+            self._handing_over.add(lease.epoch)
             self.release(root_id)
             await finish(ended)
             await asyncio.to_thread(self._hand_over, root_id)
             raise
         finally:
+            self._handing_over.discard(lease.epoch)
             self._ended[lease.epoch] = time.monotonic(), context.job
 
     def _hand_over(self, root_id: str) -> None:
