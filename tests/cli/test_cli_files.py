@@ -88,6 +88,14 @@ def test_a_template_on_the_web_reaches_its_neighbours_and_no_local_file(site, ho
     assert "on this machine" in stoker(f"plan nosy -t {web.url}/nosy.yaml", expect=1).stderr
 
 
+def test_validate_leaves_a_configured_database_alone(home, monkeypatch):
+    write({"t.yaml": HEADER})
+    stoker("admin new-key key")
+    monkeypatch.setenv("STOKER_DATABASE", f"postgresql:///stoker?host={home}")
+    monkeypatch.setenv("STOKER_KEY_FILE", "key")
+    assert "t.yaml is valid" in stoker("validate t.yaml --offline").stdout
+
+
 def test_validate_needs_no_cloud_or_values_and_says_what_it_skipped():
     template = f"""{HEADER}parameters:
   image: {{type: string}}

@@ -48,7 +48,8 @@ def _where(settings: Settings, unasked: bool) -> Iterator[Settings]:
         yield settings
         return
     with TemporaryDirectory(prefix="stoker-") as scratch:
-        changes: Json = {"state_dir": Path(scratch), "bind": (), "public_url": None}
+        changes: Json = {"state_dir": Path(scratch), "database": None, "key_file": None}
+        changes |= {"bind": (), "public_url": None}
         if unasked:
             changes |= {"sandbox": True, "os_cloud": None, "multi_tenant": False, "url": None}
         yield settings.model_copy(update=changes)
