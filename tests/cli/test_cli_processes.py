@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 
+import pytest
 import requests
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -98,6 +99,22 @@ def test_the_sandbox_runs_alone(home):
         assert requests.get(f"{url}/identity/v3").ok
         sandbox.send_signal(signal.SIGINT)
         assert sandbox.wait() == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unneeded"),
+    [
+        ("--help", {"requests", "keystoneauth1", "stoker.app.settings"}),
+        ("list", {"rich.console", "stoker.model.records"}),
+        ("events absent", {"rich.console", "stoker.model.records"}),
+    ],
+)
+def test_a_command_loads_only_what_it_needs(served, arguments, unneeded):
+    command = [sys.executable, "-X", "importtime", "-m", "stoker", *arguments.split()]
+    said = subprocess.run(command, text=True, capture_output=True).stderr
+    loaded = set(re.findall(r"\| +(\S+)$", said, re.MULTILINE))
+    assert "stoker.cli.main" in loaded and "Traceback" not in said
+    assert not loaded & {"asyncio", "openstack", "sqlalchemy", "stoker.engine", *unneeded}
 
 
 def test_the_command_line_loads_without_the_service():

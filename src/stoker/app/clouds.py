@@ -9,17 +9,19 @@ from keystoneauth1.identity.v3 import Password
 from keystoneauth1.session import Session
 
 from stoker.app.errors import BadSettings
-from stoker.cloud.connection import CALL_TIMEOUT, load_settings
-from stoker.cloud.errors import CloudError
 
 if TYPE_CHECKING:
     from openstack.config.cloud_region import CloudRegion
 
 SANDBOX = "the sandbox (simulated)"
+SECONDS_TO_LOG_IN = 120
 
 
 def real_cloud(name: str | None) -> "CloudRegion":
     """Without a name, the one that the OS_* variables describe."""
+    from stoker.cloud.connection import load_settings  # slow, and the sandbox does without it
+    from stoker.cloud.errors import CloudError
+
     try:
         return load_settings(name)
     except (CloudError, ClientException, OSError, yaml.YAMLError) as error:
@@ -43,6 +45,6 @@ def sandbox_login(state_dir: Path) -> Session:
     except (OSError, yaml.YAMLError, LookupError, TypeError):
         message = "Credentials are needed: give --os-cloud, OS_* or a sandbox's --state-dir."
         raise BadSettings(message) from None
-    session = Session(Password(**auth), timeout=CALL_TIMEOUT)
+    session = Session(Password(**auth), timeout=SECONDS_TO_LOG_IN)
     session.session.trust_env = False  # no proxy leads to this machine's loopback
     return session

@@ -13,14 +13,15 @@ from urllib.parse import urlsplit
 from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     DirectoryPath,
     Field,
     FilePath,
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from stoker.app.errors import BadSettings
 from stoker.hot.limits import DEEPEST_NESTING
@@ -114,8 +115,10 @@ Proxy = Annotated[str, AfterValidator(_proxy)]
 COMMA_SEPARATED = BeforeValidator(_listed)
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="STOKER_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    """What is not given is taken from its STOKER_* variable."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     os_cloud: str | None = None
     sandbox: bool = False
@@ -126,20 +129,25 @@ class Settings(BaseSettings):
     key_file: FilePath | None = None
     url: Url | None = None
     public_url: Url | None = None
-    bind: Annotated[tuple[Bind, ...], NoDecode, COMMA_SEPARATED] = ()
+    bind: Annotated[tuple[Bind, ...], COMMA_SEPARATED] = ()
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
-    trusted_proxies: Annotated[tuple[Proxy, ...], NoDecode, COMMA_SEPARATED] = ()
+    trusted_proxies: Annotated[tuple[Proxy, ...], COMMA_SEPARATED] = ()
     policy_file: FilePath | None = None
     max_stacks_per_project: int | None = Field(default=None, ge=0)
-    hidden_tags: Annotated[tuple[str, ...], NoDecode, COMMA_SEPARATED] = ()
-    console_hosts: Annotated[tuple[str, ...], NoDecode, COMMA_SEPARATED] = ()
+    hidden_tags: Annotated[tuple[str, ...], COMMA_SEPARATED] = ()
+    console_hosts: Annotated[tuple[str, ...], COMMA_SEPARATED] = ()
     max_request_bytes: int = Field(default=32 * 2**20, gt=0)
     environment_dir: DirectoryPath | None = None
-    fetch_from: Annotated[tuple[Source, ...], NoDecode, COMMA_SEPARATED] = ()
-    limits: Annotated[dict[str, Any], NoDecode, BeforeValidator(_limits)] = {}
+    fetch_from: Annotated[tuple[Source, ...], COMMA_SEPARATED] = ()
+    limits: Annotated[dict[str, Any], BeforeValidator(_limits)] = {}
     log_format: Literal["json", "text"] | None = None  # by default, text only on a terminal
     log_level: Annotated[LogLevel, BeforeValidator(lambda word: str(word).lower())] = "info"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_variables(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {**_from_variables(), **given}
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -168,7 +176,7 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value not in (None, [], ())}
     config = given.pop("config", None) or os.environ.get("STOKER_CONFIG")
     merged: dict[str, Any] = {}
-    for layer in (_from_file(Path(config)) if config else {}, EnvSettingsSource(Settings)(), given):
+    for layer in (_from_file(Path(config)) if config else {}, _from_variables(), given):
         # The cloud is one choice, so a stronger layer's answer sets aside a weaker one's.
         if layer.get("os_cloud") or str(layer.get("sandbox")).lower() in ("1", "true", "yes", "on"):
             merged |= {"os_cloud": None, "sandbox": False}
@@ -178,6 +186,13 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
         return Settings(**merged)
     except ValidationError as error:
         raise BadSettings("\n".join(map(_explained, error.errors()))) from None
+
+
+def _from_variables() -> dict[str, str]:
+    """Not with pydantic-settings, whose import would add a tenth to every command's time."""
+    variables = {name.lower(): value for name, value in os.environ.items() if value}
+    names = {f"stoker_{name}": name for name in Settings.model_fields}
+    return {names[key]: value for key, value in variables.items() if key in names}
 
 
 def _from_file(path: Path) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from stoker.cli.client import Client
+from stoker.cli.commands.arguments import Consent
 from stoker.cli.errors import CommandFailed
 from stoker.cli.plan_view import show_plan
 from stoker.cli.progress import follow
@@ -21,15 +21,6 @@ WORDS = {
     "repair": ("Repair", "Repaired"),
     "rollback": ("Roll back", "Rolled back"),
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Consent:
-    """What the command's flags agree to in advance."""
-
-    yes: bool = False
-    allow_data_loss: bool = False
-    force: bool = False  # to go beyond the quota
 
 
 def carry_out(
@@ -49,6 +40,11 @@ def carry_out(
         with resumable(client):
             submit()
         wait(client, terminal, plan, plan["stack_id"], ends_as)
+
+
+def approval(plan: Json, consent: Consent) -> Json:
+    """So that exactly the plan that was shown is carried out."""
+    return {"digest": plan["digest"], "force": consent.force, "despite_scaling": True}
 
 
 def agree(terminal: Terminal, plan: Json, consent: Consent) -> None:
@@ -94,10 +90,11 @@ def wait(client: Client, terminal: Terminal, plan: Json, stack_id: str, ends_as:
 
 
 @contextmanager
-def resumable(client: Client) -> Iterator[None]:
+def resumable(
+    client: Client, advice: str = "run the same command again to see it through"
+) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
         state = "The server carries on" if client.outlasts_command else "Nothing is lost"
-        message = f"Interrupted. {state}: run the same command again to see it through."
-        raise CommandFailed(message) from None
+        raise CommandFailed(f"Interrupted. {state}: {advice}.") from None

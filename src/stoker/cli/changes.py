@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from stoker.cli import plan_file
-from stoker.cli.applying import Consent, agree, resumable, stop_if_impossible, wait
-from stoker.cli.client import Client
+from stoker.cli.applying import agree, resumable, stop_if_impossible, wait
+from stoker.cli.client import Client, route_of
+from stoker.cli.commands.arguments import Consent
 from stoker.cli.errors import CommandFailed, Conflict, NotFound, WrongUsage
 from stoker.cli.options import Invocation
 from stoker.cli.plan_view import show_plan
@@ -102,7 +103,7 @@ def down(invocation: Invocation, name: str, *, yes: bool, verbose: bool) -> None
             terminal.say(f"{name} is already deleted.")
             terminal.document({"plan": None, "stack": deleted[0]})
             return
-        path = "stacks", stack["stack_name"], stack["id"]
+        path = route_of(stack)
         if not found["under_way"]:
             show_plan(terminal, found, verbose=verbose)
             # To ask for a stack's end is to ask for that of its data. `protect` guards against it.

@@ -83,6 +83,9 @@ class Client:
             raise NotFound(f'There is no stack named "{name}".{hint}') from None
         return stack
 
+    def route(self, name: str) -> tuple[str, str, str]:
+        return route_of(self.stack(name))
+
     def _connect(self) -> None:
         settings = self._settings
         holder = None if settings.url else self._find_or_start()
@@ -144,6 +147,10 @@ class Client:
             message = _held_by(self._holder, self._settings)
         kind = {404: NotFound, 409: Conflict}.get(reply.status_code, CommandFailed)
         return kind(message, error.get("problems") or ())
+
+
+def route_of(stack: Json) -> tuple[str, str, str]:
+    return "stacks", stack["stack_name"], stack["id"]
 
 
 def _cloud_of(holder: Holder | None, settings: Settings) -> str | None:

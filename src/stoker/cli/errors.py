@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 FAILURE, WRONG_USAGE = 1, 2
+DIFFERS = 3  # no failure: a plan has changes, or a stack has drifted
 
 
 class CommandFailed(Exception):

@@ -2,20 +2,15 @@
 
 import shlex
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
-from stoker.cli.terminal import Terminal, as_text, counted, status_piece
+from stoker.cli.terminal import Terminal, as_text, counted, file_and_line, local_time, status_piece
 
 Json = dict[str, Any]
 
 MOST_NAMED = 5  # of the resources that share one story
 _STYLES = {"missing": "red", "error": "red", "detached": "yellow", "changed": "yellow"}
 _LABEL = len("detached  ")
-
-
-def local_time(moment: str) -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime("%F %T")
 
 
 def show_drift(terminal: Terminal, drift: Json) -> None:
@@ -93,8 +88,7 @@ def _named(alike: list[Json]) -> str:
 
 
 def _where(row: Json) -> tuple[str, str]:
-    spot = ":".join(str(part) for part in (row["file"], row["line"]) if part)
-    return "".join(f"  {part}" for part in (row["type"], spot) if part), "dim"
+    return "".join(f"  {part}" for part in (row["type"], file_and_line(row)) if part), "dim"
 
 
 def _value(value: Any) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stoker.cli.applying import Consent, carry_out
+from stoker.cli.applying import approval, carry_out
 from stoker.cli.client import Client
-from stoker.cli.findings import local_time, show_why
-from stoker.cli.mending import address, approval
+from stoker.cli.commands.arguments import Consent
+from stoker.cli.findings import show_why
 from stoker.cli.options import Invocation
-from stoker.cli.terminal import Terminal, counted, status_piece
+from stoker.cli.terminal import Terminal, counted, local_time, status_piece
 
 Json = dict[str, Any]
 
@@ -18,7 +18,7 @@ LONGEST_VALUE = 60  # characters; --json has all of it
 def why(invocation: Invocation, name: str) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        found = client.get(*address(client, name), "why")
+        found = client.get(*client.route(name), "why")
     if not terminal.as_json:
         show_why(terminal, found["why"])
     terminal.document(found)
@@ -27,7 +27,7 @@ def why(invocation: Invocation, name: str) -> None:
 def history(invocation: Invocation, name: str, limit: int | None) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        found = client.get(*address(client, name), "history", limit=limit)
+        found = client.get(*client.route(name), "history", limit=limit)
     width = max((len(str(entry["number"])) for entry in found["revisions"]), default=0)
     for entry in () if terminal.as_json else found["revisions"]:
         _show_entry(terminal, entry, width)
@@ -39,7 +39,7 @@ def rollback(
 ) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        path = address(client, name)
+        path = client.route(name)
         with terminal.busy("Planning"):
             found = client.get(*path, "rollback", revision=number)
         plan, chosen = found["plan"], {"revision": found["revision"]}

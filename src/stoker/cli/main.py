@@ -107,7 +107,7 @@ def stoker(
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 10, 10)  # by default, collecting takes a fifth of the time
+    gc.set_threshold(200_000, 5, 5)  # above what imports make, none of which is garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores SIGINT

@@ -4,32 +4,21 @@ from typing import Any
 
 import typer
 
-from stoker.cli.applying import Consent, carry_out
+from stoker.cli.applying import approval, carry_out
 from stoker.cli.client import Client
-from stoker.cli.errors import CommandFailed
-from stoker.cli.findings import local_time, show_drift
+from stoker.cli.commands.arguments import Consent
+from stoker.cli.errors import DIFFERS, CommandFailed
+from stoker.cli.findings import show_drift
 from stoker.cli.options import Invocation
-from stoker.cli.terminal import Terminal, counted
+from stoker.cli.terminal import Terminal, counted, local_time
 
 Json = dict[str, Any]
-
-DRIFTED = 3  # the exit status
-
-
-def address(client: Client, name: str) -> tuple[str, str, str]:
-    stack = client.stack(name)
-    return "stacks", stack["stack_name"], stack["id"]
-
-
-def approval(plan: Json, consent: Consent) -> Json:
-    """So that exactly the plan that was shown is carried out."""
-    return {"digest": plan["digest"], "force": consent.force, "despite_scaling": True}
 
 
 def drift(invocation: Invocation, name: str) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        path = address(client, name)
+        path = client.route(name)
         with terminal.busy("Looking at the cloud"):
             found = client.get(*path, "drift")
     if not terminal.as_json:
@@ -39,13 +28,13 @@ def drift(invocation: Invocation, name: str) -> None:
         raise CommandFailed(f"No drift was found, but {unknown} went unchecked.", result=found)
     terminal.document(found)
     if found["drift"]["drifted"]:
-        raise typer.Exit(DRIFTED)
+        raise typer.Exit(DIFFERS)
 
 
 def repair(invocation: Invocation, name: str, consent: Consent, *, verbose: bool) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        path = address(client, name)
+        path = client.route(name)
         with terminal.busy("Planning"):
             plan = client.get(*path, "repair")["plan"]
 
@@ -60,7 +49,7 @@ def heal(invocation: Invocation, name: str, wish: Json | None, *, off: bool) -> 
     """With neither a wish nor `off`, it only tells how things stand."""
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        path = *address(client, name), "healing"
+        path = *client.route(name), "healing"
         if wish or off:
             found = client.send("DELETE" if off else "PUT", *path, body=wish)
         else:

@@ -106,6 +106,28 @@ def with_options(shared: dict[str, Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def spread(name: str, group: type) -> Callable[[Command], Command]:
+    """Puts the fields of a dataclass, as options, in the place of the command's argument."""
+    fields = inspect.signature(group).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(invocation: Invocation, **arguments: Any) -> None:
+            arguments[name] = group(**{field: arguments.pop(field) for field in fields})
+            command(invocation, **arguments)
+
+        invocation, *own = inspect.signature(command).parameters.values()
+        named = [
+            each.replace(kind=each.KEYWORD_ONLY)
+            for argument in own
+            for each in (fields.values() if argument.name == name else [argument])
+        ]
+        run.__signature__ = inspect.Signature([invocation, *named])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
 def _run(command: Callable[[Invocation], None], flags: dict[str, Any]) -> None:
     from stoker.app.limits import limits_of
     from stoker.app.settings import read_settings

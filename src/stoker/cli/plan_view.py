@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stoker.cli.plan_summary import DATA_LOSS, show_summary
-from stoker.cli.terminal import Piece, Terminal, counted, padded
+from stoker.cli.terminal import Piece, Terminal, counted, file_and_line, padded
 
 Json = dict[str, Any]
 
@@ -49,8 +49,9 @@ def show_plan(terminal: Terminal, plan: Json, *, verbose: bool) -> None:
     if lines:
         terminal.say()
         width = min(max(2 * line.depth + len(line.label) for line in lines), WIDEST_NAME)
-        for line in lines:
-            _show_line(terminal, line, width, verbose)
+        with terminal.at_once():
+            for line in lines:
+                _show_line(terminal, line, width, verbose)
         terminal.say()
     show_summary(terminal, plan, verbose=verbose)
 
@@ -65,7 +66,7 @@ def _lines(
             alike.setdefault(likeness, []).append(row)
     for same in alike.values():
         row = same[0]
-        if any(_outline(other) != _outline(row) for other in same):
+        if any(_outline(other) != _outline(row) for other in same[1:]):
             row = json.loads(_ID.sub(VARIES, json.dumps(row)))
         yield Line(row, _label([each["name"] for each in same]), depth, explained)
         whole = row["verdict"] in ("create", "replace", "delete")
@@ -137,8 +138,7 @@ def _show_line(terminal: Terminal, line: Line, width: int, verbose: bool) -> Non
 
 def _show_chain(terminal: Terminal, chain: Sequence[Json], indent: int, word: str) -> None:
     for link in chain:
-        spot = ":".join(str(part) for part in (link["file"], link["line"]) if part)
-        place = f" ({spot})" if spot else ""
+        place = f" ({spot})" if (spot := file_and_line(link)) else ""
         terminal.say((f"{word} ", "dim"), link["text"], (place, "dim"), indent=indent, hang=2)
         word = "from"
 

@@ -1,8 +1,9 @@
 """Follows an operation: live on a terminal, and as plain lines anywhere else."""
 
+import heapq
 import time
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from rich.console import Group
@@ -11,55 +12,44 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from stoker.cli.client import Client
-from stoker.cli.terminal import Terminal, status_piece, styled
+from stoker.cli.events import LONGEST_PAUSE as LONGEST_PAUSE
+from stoker.cli.events import ROUTINE, pages, show_event
+from stoker.cli.events import SHORTEST_PAUSE as SHORTEST_PAUSE
+from stoker.cli.terminal import Terminal, styled
 
 Json = dict[str, Any]
 
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 1.0  # seconds between polls
 MOST_LIVE_ROWS = 12
-ROUTINE = ("", "state changed")
 _DOING = {"CREATE": "creating", "UPDATE": "updating", "DELETE": "deleting"}
-
-
-def pages(
-    client: Client, stack_id: str, *, latest: bool, marker: str | None = None
-) -> Iterator[Json]:
-    """Without end. `latest` starts at the newest operation, instead of the first event."""
-    query: Json = {"latest": latest, "marker": marker}
-    pause = SHORTEST_PAUSE
-    while True:
-        yield (page := client.get("progress", stack_id, **query))
-        if page["events"]:
-            query, pause = {"marker": page["events"][-1]["id"]}, SHORTEST_PAUSE
-        if not page["more"]:
-            time.sleep(pause)
-            pause = min(pause * 1.3, LONGEST_PAUSE)
 
 
 def follow(client: Client, terminal: Terminal, stack_id: str) -> tuple[Json, float]:
     """The stack once its operation has ended, and the seconds that the operation took."""
-    board, times = Board(terminal), []
-    live = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
-    with Live(board, console=terminal.console, transient=True, auto_refresh=live):
+    times = []
+    with showing_events(terminal) as show:
         for page in pages(client, stack_id, latest=True):
-            for event in page["events"]:
-                times.append(event["time"])
-                if live:
-                    board.take(event)
-                elif not (event["own"] and event["path"]):  # its parent's resource says the same
-                    show_event(terminal, event, page["stack"]["stack_name"])
+            show(page["stack"]["stack_name"], page["events"])
+            times += [event["time"] for event in page["events"]]
             if not page["more"] and not page["stack"]["stack_status"].endswith("IN_PROGRESS"):
                 break
     return page["stack"], times[-1] - times[0] if times else 0
 
 
-def show_event(terminal: Terminal, event: Json, stack_name: str, *, dated: bool = False) -> None:
-    when = datetime.fromtimestamp(event["time"]).strftime("%F %T" if dated else "%T")
-    status, style = status_piece(f"{event['action']}_{event['status']}")
-    reason = "" if event["reason"] in ROUTINE else f": {event['reason']}"
-    name = "/".join(event["path"]) or stack_name
-    pieces = (f"{when}  ", "dim"), (f"{status:<19} ", style), (name, "bold"), reason
-    terminal.say(*pieces, hang=len(when) + 2)
+@contextmanager
+def showing_events(terminal: Terminal) -> Iterator[Callable[[str, Iterable[Json]], None]]:
+    """Gives a function that takes a stack's name and its further events."""
+    board, live = Board(terminal), terminal.is_screen and not terminal.console.is_dumb_terminal
+
+    def show(stack_name: str, events: Iterable[Json]) -> None:
+        with terminal.at_once():  # or the board would be drawn again below every line
+            for event in events:
+                if live:
+                    board.take(event)
+                elif not (event["own"] and event["path"]):  # its parent's resource says the same
+                    show_event(terminal, event, stack_name)
+
+    with Live(board, console=terminal.console, transient=True) if live else nullcontext():
+        yield show
 
 
 class Board:
@@ -82,13 +72,12 @@ class Board:
         if remark := action == "SIGNAL" or (event["status"] != "FAILED" and reason not in ROUTINE):
             say(("· ", "dim"), name, (f"  {reason}", "dim"), indent=2, hang=2)
         if event["status"] == "IN_PROGRESS":
-            self._running = {path: (event, time.monotonic())} | self._running
+            self._running.setdefault(path, (event, time.monotonic()))
         elif not remark:
             self._finish(path, event)
 
     def _finish(self, path: tuple[str, ...], event: Json) -> None:
-        first = self._running.get(path, (event,))[0]
-        self._running = {key: row for key, row in self._running.items() if key != path}
+        first = self._running.pop(path, (event,))[0]
         self._finished += 1
         name, action, say = "/".join(path), event["action"].lower(), self._terminal.say
         if event["status"] == "FAILED":
@@ -104,7 +93,7 @@ class Board:
             )
 
     def __rich__(self) -> Group:
-        running, now = sorted(self._running.items(), key=lambda row: row[0]), time.monotonic()
+        running, now = self._running.copy(), time.monotonic()  # another thread draws
         frame = str(self._spinner.render(now))
         rows = [
             styled(
@@ -112,7 +101,7 @@ class Board:
                 "/".join(path),
                 (f"  {_DOING.get(event['action'], 'working')}, {now - since:.0f} s", "dim"),
             )
-            for path, (event, since) in running[:MOST_LIVE_ROWS]
+            for path, (event, since) in heapq.nsmallest(MOST_LIVE_ROWS, running.items())
         ]
         rows.append(Text(f"  {self._finished} done, {len(running)} under way", "dim"))
         for row in rows:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from stoker.cli.client import Client
+from stoker.cli.client import Client, route_of
 from stoker.cli.errors import CommandFailed, NotFound
+from stoker.cli.events import pages, show_event
 from stoker.cli.options import Invocation
-from stoker.cli.progress import pages, show_event
 from stoker.cli.terminal import Piece, Terminal, as_text, status_piece
 from stoker.hot.problems import did_you_mean
 
@@ -40,8 +40,7 @@ def show(invocation: Invocation, name: str) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
         stack = client.stack(name, outputs=True)
-        path = "stacks", stack["stack_name"], stack["id"], "resources"
-        resources = client.get(*path, nested_depth=ALL_LEVELS)["resources"]
+        resources = client.get(*route_of(stack), "resources", nested_depth=ALL_LEVELS)["resources"]
     if terminal.as_json:
         terminal.document({"stack": stack, "resources": resources})
         return

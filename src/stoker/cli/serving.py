@@ -41,7 +41,7 @@ def sandbox(invocation: Invocation, port: int, orchestration_url: str | None) ->
 
 
 def _tune_interpreter() -> None:
-    gc.set_threshold(10_000, 4, 2)  # a request leaves its tree behind, in cycles
+    gc.set_threshold(10_000, 4, 20)  # a full collection stops every request, so it is rare
     gc.collect()
     gc.freeze()  # what start-up made stays for good, so no collection need look at it again
     # A request gives up the interpreter at each query, and waits this long for a busy engine.

@@ -1,16 +1,15 @@
 """`protect`, `unprotect`, `scale` and `signals`."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
-from rich.live import Live
-
-from stoker.cli.client import Client
+from stoker.cli.applying import resumable
+from stoker.cli.client import Client, route_of
 from stoker.cli.errors import CommandFailed
+from stoker.cli.events import pages
 from stoker.cli.options import Invocation
-from stoker.cli.progress import Board, pages, show_event
-from stoker.cli.terminal import Piece, Terminal, counted
+from stoker.cli.progress import showing_events
+from stoker.cli.terminal import Piece, Terminal, counted, local_time
 
 Json = dict[str, Any]
 
@@ -20,7 +19,7 @@ WHOLE_STACK = "(the stack)"
 def set_protection(invocation: Invocation, name: str, path: str | None, *, wanted: bool) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        method, route = "POST" if wanted else "DELETE", (*_route(client.stack(name)), "protections")
+        method, route = "POST" if wanted else "DELETE", (*client.route(name), "protections")
         found = client.send(method, *route, body={"resource": path})
     if terminal.as_json:
         terminal.document(found)
@@ -38,7 +37,7 @@ def set_protection(invocation: Invocation, name: str, path: str | None, *, wante
 def list_protections(invocation: Invocation, name: str) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        found = client.get(*_route(client.stack(name)), "protections")
+        found = client.get(*client.route(name), "protections")
     if terminal.as_json:
         terminal.document(found)
     elif found["protections"]:
@@ -52,15 +51,12 @@ def scale(
 ) -> None:
     terminal = invocation.terminal
     with Client(invocation.settings, terminal) as client:
-        route = _route(stack := client.stack(name))
+        route = route_of(stack := client.stack(name))
         body = {"group": path, "size": size, "remove": list(remove)}
         accepted = client.send("POST", *route, "scale", body=body)
         if wait:
-            try:
+            with resumable(client, "the new size is stored"):
                 result = _follow(client, terminal, stack, accepted)
-            except KeyboardInterrupt:
-                state = "The server carries on" if client.outlasts_command else "Nothing is lost"
-                raise CommandFailed(f"Interrupted. {state}: the new size is stored.") from None
         else:
             result = {"signal": accepted["signal"]} | client.get(*route, "scale", group=path)
     outcome, group = result["signal"]["outcome"], result["group"]
@@ -83,7 +79,7 @@ def scale(
 def signals(invocation: Invocation, name: str, limit: int) -> None:
     terminal, found = invocation.terminal, list[Json]()
     with Client(invocation.settings, terminal) as client:
-        route, marker = _route(client.stack(name)), None
+        route, marker = client.route(name), None
         while len(found) < limit:
             page = client.get(*route, "signals", limit=limit - len(found), marker=marker)
             found += page["signals"]
@@ -98,7 +94,7 @@ def signals(invocation: Invocation, name: str, limit: int) -> None:
         rows: list[list[Piece]] = [[(title, "dim") for title in ("TIME", "TARGET", "OUTCOME")]]
         for each in found:
             target = each["target"] or WHOLE_STACK
-            rows.append([_local(each["time"]), (target, "bold"), _outcome(each)])
+            rows.append([local_time(each["time"]), (target, "bold"), _outcome(each)])
         terminal.columns(rows)
         if marker:
             terminal.aside().say((f"These are the last {limit}. --limit shows more.", "dim"))
@@ -106,21 +102,15 @@ def signals(invocation: Invocation, name: str, limit: int) -> None:
 
 def _follow(client: Client, terminal: Terminal, stack: Json, accepted: Json) -> Json:
     """The signal and the group, once the resize has ended."""
-    route, signal = _route(stack), accepted["signal"]
-    path, board, ended = signal["target"], Board(terminal), False
-    failure = None
-    live = terminal.console.is_terminal and not terminal.console.is_dumb_terminal
-    with Live(board, console=terminal.console, transient=True, auto_refresh=live):
+    route, signal = route_of(stack), accepted["signal"]
+    path, ended, failure = signal["target"], False, None
+    with showing_events(terminal) as show:
         for page in pages(client, stack["id"], latest=False, marker=accepted["marker"]):
-            for event in page["events"]:
-                if event["own"] or not "/".join((*event["path"], "")).startswith(f"{path}/"):
-                    continue
+            events = [event for event in page["events"] if _is_within(event, path)]
+            show(stack["stack_name"], events)
+            for event in events:
                 if event["status"] == "FAILED" and "/".join(event["path"]) == path:
                     failure = event["reason"]
-                if live:
-                    board.take(event)
-                else:
-                    show_event(terminal, event, stack["stack_name"])
             if ended and not page["more"]:  # a page that was read after the end has all its events
                 break
             if signal["outcome"] is None:
@@ -130,11 +120,15 @@ def _follow(client: Client, terminal: Terminal, stack: Json, accepted: Json) -> 
     return {"signal": signal, "group": group | {"failure": group["failure"] or failure}}
 
 
+def _is_within(event: Json, path: str) -> bool:
+    return not event["own"] and "/".join((*event["path"], "")).startswith(f"{path}/")
+
+
 def _show_protections(terminal: Terminal, protections: Sequence[Json]) -> None:
     rows: list[list[Piece]] = [[(title, "dim") for title in ("PROTECTED", "SINCE", "BY")]]
     for each in protections:
         rows.append(
-            [(each["resource"] or WHOLE_STACK, "bold"), _local(each["time"]), each["author"]]
+            [(each["resource"] or WHOLE_STACK, "bold"), local_time(each["time"]), each["author"]]
         )
     terminal.columns(rows)
 
@@ -143,11 +137,3 @@ def _outcome(signal: Json) -> Piece:
     if signal["outcome"] is None:
         return "Pending", "yellow"
     return f"{'By hand: ' if signal['kind'] == 'scale' else ''}{signal['outcome']}"
-
-
-def _local(moment: str) -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime("%F %T")
-
-
-def _route(stack: Json) -> tuple[str, str, str]:
-    return "stacks", stack["stack_name"], stack["id"]

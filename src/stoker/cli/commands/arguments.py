@@ -1,5 +1,6 @@
 """The arguments that several commands take."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -25,3 +26,16 @@ Verbose = Annotated[
     bool, typer.Option("-v", "--verbose", help="Show every resource and property of the plan.")
 ]
 Yes = Annotated[bool, typer.Option("-y", "--yes", help="Do not ask.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consent:
+    """What the command's flags agree to in advance."""
+
+    yes: Yes = False
+    allow_data_loss: Annotated[
+        bool, typer.Option("--allow-data-loss", help="Go ahead unasked even if data is lost.")
+    ] = False
+    force: Annotated[
+        bool, typer.Option("--force", help="Go ahead even if the quota is too small.")
+    ] = False

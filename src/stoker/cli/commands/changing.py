@@ -1,14 +1,13 @@
 """Planning, making, changing and deleting a stack."""
 
-import inspect
-from dataclasses import dataclass
-from functools import wraps
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stoker.cli.commands.arguments import (
+    Consent,
     Converge,
     Environments,
     Name,
@@ -17,20 +16,13 @@ from stoker.cli.commands.arguments import (
     Verbose,
     Yes,
 )
-from stoker.cli.errors import WrongUsage
-from stoker.cli.options import CALLBACKS, CLIENT, Command, Invocation, with_options
+from stoker.cli.errors import DIFFERS, WrongUsage
+from stoker.cli.options import CALLBACKS, CLIENT, Invocation, spread, with_options
 
 if TYPE_CHECKING:
     from stoker.cli.sources import Sources
 
 app = typer.Typer()
-
-HAS_CHANGES = 3  # an exit status
-
-AllowDataLoss = Annotated[
-    bool, typer.Option("--allow-data-loss", help="Go ahead unasked even if data is lost.")
-]
-Force = Annotated[bool, typer.Option("--force", help="Go ahead even if the quota is too small.")]
 
 
 @dataclass(frozen=True)
@@ -77,24 +69,10 @@ class Wanted:
         }
 
 
-def _with_wanted(command: Command) -> Command:
-    """Spreads the command's argument `wanted` into its options."""
-    fields = inspect.signature(Wanted).parameters
-
-    @wraps(command)
-    def run(invocation: Invocation, **arguments: Any) -> None:
-        wanted = Wanted(**{name: arguments.pop(name) for name in fields})
-        command(invocation, wanted=wanted, **arguments)
-
-    invocation, _, *own = inspect.signature(command).parameters.values()
-    named = [it.replace(kind=it.KEYWORD_ONLY) for it in (*fields.values(), *own)]
-    run.__signature__ = inspect.Signature([invocation, *named])  # type: ignore[attr-defined]
-    return run
-
-
 @app.command()
 @with_options(CLIENT | CALLBACKS)
-@_with_wanted
+@spread("wanted", Wanted)
+@spread("consent", Consent)
 def up(
     invocation: Invocation,
     wanted: Wanted,
@@ -105,33 +83,30 @@ def up(
         Path | None,
         typer.Option("--plan", metavar="FILE", help="Apply exactly this saved plan, unasked."),
     ] = None,
-    yes: Yes = False,
-    allow_data_loss: AllowDataLoss = False,
-    force: Force = False,
+    *,
+    consent: Consent,
     verbose: Verbose = False,
 ) -> None:
     """Show the plan, ask, and create or update a stack."""
     from stoker.cli import changes
-    from stoker.cli.applying import Consent
 
-    leave = {"allow_data_loss": allow_data_loss, "force": force}
     if saved is not None:
         if wanted != Wanted():
             raise WrongUsage(
                 "A saved plan holds its whole request, so -t, -e, -P, --parameter-file, --move, "
                 "--converge, --rollback and --timeout go to `stoker plan` instead."
             )
-        changes.up_saved(invocation, name, saved, Consent(yes=True, **leave), verbose=verbose)
+        changes.up_saved(invocation, name, saved, replace(consent, yes=True), verbose=verbose)
     elif name is None:
         raise WrongUsage("Missing argument 'NAME'. Give a name and -t FILE, or --plan FILE.")
     else:
         options = wanted.options()
-        changes.up(invocation, name, wanted.sources(), options, yes=yes, verbose=verbose, **leave)
+        changes.up(invocation, name, wanted.sources(), options, verbose=verbose, **asdict(consent))
 
 
 @app.command()
 @with_options(CLIENT | CALLBACKS)
-@_with_wanted
+@spread("wanted", Wanted)
 def plan(
     invocation: Invocation,
     wanted: Wanted,
@@ -150,7 +125,7 @@ def plan(
     options = wanted.options()
     differs = changes.plan(invocation, name, wanted.sources(), options, verbose=verbose, out=out)
     if differs and detailed_exitcode:
-        raise typer.Exit(HAS_CHANGES)
+        raise typer.Exit(DIFFERS)
 
 
 @app.command()

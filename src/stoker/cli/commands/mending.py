@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from stoker.cli.commands.arguments import Name, Verbose, Yes
-from stoker.cli.commands.changing import AllowDataLoss, Force
+from stoker.cli.commands.arguments import Consent, Name, Verbose
 from stoker.cli.errors import WrongUsage
-from stoker.cli.options import CALLBACKS, CLIENT, Invocation, with_options
+from stoker.cli.options import CALLBACKS, CLIENT, Invocation, spread, with_options
 
 app = typer.Typer()
 
@@ -23,19 +22,11 @@ def drift(invocation: Invocation, name: Name) -> None:
 
 @app.command()
 @with_options(CLIENT | CALLBACKS)
-def repair(
-    invocation: Invocation,
-    name: Name,
-    yes: Yes = False,
-    allow_data_loss: AllowDataLoss = False,
-    force: Force = False,
-    verbose: Verbose = False,
-) -> None:
+@spread("consent", Consent)
+def repair(invocation: Invocation, name: Name, consent: Consent, verbose: Verbose = False) -> None:
     """Show the plan, ask, and mend a stack's drift."""
     from stoker.cli import mending
-    from stoker.cli.applying import Consent
 
-    consent = Consent(yes=yes, allow_data_loss=allow_data_loss, force=force)
     mending.repair(invocation, name, consent, verbose=verbose)
 
 
@@ -89,6 +80,7 @@ def show_history(
 
 @app.command()
 @with_options(CLIENT | CALLBACKS)
+@spread("consent", Consent)
 def rollback(
     invocation: Invocation,
     name: Name,
@@ -100,14 +92,11 @@ def rollback(
             help="Its number in `stoker history`. Default: the last good one before the present.",
         ),
     ] = None,
-    yes: Yes = False,
-    allow_data_loss: AllowDataLoss = False,
-    force: Force = False,
+    *,
+    consent: Consent,
     verbose: Verbose = False,
 ) -> None:
     """Show the plan, ask, and take a stack back to an earlier revision."""
     from stoker.cli import history
-    from stoker.cli.applying import Consent
 
-    consent = Consent(yes=yes, allow_data_loss=allow_data_loss, force=force)
     history.rollback(invocation, name, revision, consent, verbose=verbose)
