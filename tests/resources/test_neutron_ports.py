@@ -68,6 +68,15 @@ def test_two_ports_swap_their_addresses(world):
     assert addresses(world, stack, "a") + addresses(world, stack, "b") == ["10.9.0.8", "10.9.0.7"]
 
 
+@pytest.mark.parametrize("first", ["giver", "taker"])
+def test_an_address_moves_between_ports_in_either_order(world, first):
+    stack = world.create(hot(LAN | {"giver": pinned("10.9.0.7"), "taker": pinned("10.9.0.8")}))
+    moved = {"giver": pinned("10.9.0.9"), "taker": pinned("10.9.0.7")}
+    (second,) = moved.keys() - {first}
+    stack.update(hot(LAN | moved | {second: moved[second] | {"depends_on": first}}))
+    assert [addresses(world, stack, name) for name in moved] == [["10.9.0.9"], ["10.9.0.7"]]
+
+
 def test_a_port_that_stays_is_not_robbed_of_its_assigned_address(world):
     resources = LAN | {"nic": neutron("Port", network=ref("net"))}
     stack = world.create(hot(resources))

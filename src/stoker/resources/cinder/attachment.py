@@ -9,6 +9,7 @@ from stoker.model.records import Json, Object
 from stoker.model.schema import String
 from stoker.model.steps import Steps, Wait
 from stoker.model.types import Created, ResourceType
+from stoker.resources import lookalikes
 from stoker.resources.cinder.base import list_volumes
 from stoker.resources.nova.settings import unique_name
 from stoker.resources.nova.volumes import (
@@ -77,9 +78,11 @@ class AttachmentBase(ResourceType):
         found = ((item, volume and self._finished(volume, item)) for item, volume in listed)
         return {str(item.physical_id): seen for item, seen in found if seen}
 
+    def before_create(self, context: Context) -> Json:
+        return lookalikes.noted(context, self._alike(context))
+
     def find(self, context: Context) -> Sequence[str]:
-        server, volume = self._ends(context.properties)
-        return [f"{server}:{volume}"] if read_attachment(context.cloud, server, volume) else []
+        return lookalikes.newer(context, self._alike(context))
 
     def create(self, context: Context) -> Created:
         server, volume = self._ends(context.properties)
@@ -95,6 +98,10 @@ class AttachmentBase(ResourceType):
 
     def reference(self, context: Context) -> str:
         return _volume_id(context.object)
+
+    def _alike(self, context: Context) -> Sequence[str]:
+        server, volume = self._ends(context.properties)
+        return [f"{server}:{volume}"] if read_attachment(context.cloud, server, volume) else []
 
     def _ends(self, properties: Json) -> tuple[str, str]:
         return properties[self.server_property], properties[self.volume_property]

@@ -8,7 +8,7 @@ from stoker.model.context import Api, Cloud, Context, StackFacts
 from stoker.model.records import Json, Object
 from stoker.model.steps import Steps, nothing
 from stoker.model.types import Created
-from stoker.resources import lengths
+from stoker.resources import lengths, lookalikes
 from stoker.resources.neutron import keys
 from stoker.resources.rest import RestType
 
@@ -80,11 +80,19 @@ class NeutronType(RestType):
             return {"name": context.object.name}  # which saves a second write
         return super().marking(context)
 
+    def before_create(self, context: Context) -> Json:
+        return lookalikes.noted(context, self.alike(context)) if self.unique else {}
+
     def find(self, context: Context) -> Sequence[str]:
-        if not self.unique:
-            return super().find(context)
+        return self.find_by_content(context) if self.unique else super().find(context)
+
+    def find_by_content(self, context: Context) -> Sequence[str]:
         if context.object.physical_id:
             return ()  # Neutron allows no twin, so a further one like it is someone else's
+        return lookalikes.newer(context, self.alike(context))
+
+    def alike(self, context: Context) -> Sequence[str]:
+        """The ids of the objects that are just what a create would send."""
         wanted = self.outgoing(context, self.body(context.object, context.properties))
         wanted.pop("tenant_id", None)
         listed = self.api(context).list(self.collection(context.properties), self.list_key)

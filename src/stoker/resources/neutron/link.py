@@ -7,6 +7,7 @@ from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object
 from stoker.model.steps import Remember
 from stoker.model.types import ResourceType
+from stoker.resources import lookalikes
 
 
 class LinkType(ResourceType):
@@ -28,6 +29,10 @@ class LinkType(ResourceType):
         return None if recorded.data.get("deleted") else self.read(cloud, recorded)
 
     def find(self, context: Context) -> Sequence[str]:
+        return lookalikes.newer(context, self.alike(context))
+
+    def alike(self, context: Context) -> Sequence[str]:
+        """Its id, if Neutron has the setting that a create would make."""
         link_id = self.link_id(context)
         supposed = replace(context.object, physical_id=link_id, properties=context.properties)
         return () if self.read(context.cloud, supposed) is None else [link_id]

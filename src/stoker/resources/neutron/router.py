@@ -13,6 +13,7 @@ from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, List, Map, String
 from stoker.model.steps import Steps
 from stoker.model.types import Created
+from stoker.resources import lookalikes
 from stoker.resources.neutron import agents, declare, keys
 from stoker.resources.neutron.base import NeutronType, neutron
 from stoker.resources.neutron.link import LinkType
@@ -230,6 +231,9 @@ class RouterInterface(LinkType):
                 for entry in port["fixed_ips"]:
                     found[port["device_id"], "subnet_id", entry["subnet_id"]] = port
         return {link_id: found[end] for link_id, end in ends.items() if end in found}
+
+    def before_create(self, context: Context) -> Json:
+        return lookalikes.noted(context, self.alike(context))
 
     def create(self, context: Context) -> Created:
         link_id = self.link_id(context)

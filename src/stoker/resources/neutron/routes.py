@@ -66,11 +66,16 @@ class RoutesType(LinkType):
         routes = self.routes(properties)
         return {name for route in routes for name in keys.holding("route", router, *route)}
 
-    def create(self, context: Context) -> Created:
+    def before_create(self, context: Context) -> Json:
+        """A create that failed over another's route would be doubted, and then find that route."""
         wanted = self.routes(context.properties)
         router = read_router(context.cloud, context.properties[self.router_property])
         for cidr, hop in sorted(wanted & _parsed(router.get("routes"))):
             raise Failure(f"The router already has a route to {cidr} through {hop}")
+        return {}
+
+    def create(self, context: Context) -> Created:
+        wanted = self.routes(context.properties)
         self.change(context, "add", wanted)
         return Created(self.link_id(context), {"routes": _listed(wanted)})
 

@@ -13,6 +13,7 @@ from stoker.model.impact import Disruption, Footprint
 from stoker.model.records import Json, Object, Role
 from stoker.model.schema import Boolean, List, Map, String
 from stoker.model.steps import Failure, Steps, nothing
+from stoker.resources import lookalikes
 from stoker.resources.neutron import declare, keys, rules
 from stoker.resources.neutron.base import NeutronType, has_extension, neutron
 from stoker.resources.rest import wire
@@ -210,9 +211,14 @@ class SecurityGroupRule(NeutronType):
         """A description cannot be set afterwards. The rule's content is unique in any case."""
         return {"description": context.properties.get("description", context.object.marker)}
 
+    def before_create(self, context: Context) -> Json:
+        is_marked = "description" not in context.properties
+        return {} if is_marked else lookalikes.noted(context, self.alike(context))
+
     def find(self, context: Context) -> Sequence[str]:
-        if context.object.physical_id:
-            return ()  # Neutron allows no twin, so a further one like it is someone else's
+        return self.find_by_content(context)
+
+    def alike(self, context: Context) -> Sequence[str]:
         wanted = self.body(context.object, context.properties) | self.marking(context)
         group = {"security_group_id": wanted["security_group_id"]}
         return [
