@@ -1,5 +1,6 @@
 """What keeps Stoker quick, counted in SQL statements. Cloud calls are counted with the types."""
 
+import gc
 import json
 import threading
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import Engine, event
 from support.templates import autoscaling, hot, resource
+
+from stoker.model.records import Object
 
 NOTHING = resource("OS::Heat::None")
 FILES = {"member.yaml": json.dumps(hot({"inner": NOTHING}))}
@@ -73,3 +76,42 @@ def test_growing_a_group_reads_and_writes_no_other_member(world):
     # The alarm is answered before the group's members are so much as listed.
     answered = [at for at, it in enumerate(seen) if it[0].startswith("INSERT INTO signals")][1]
     assert not [it for it in seen[:answered] if members.id in it[1] and "resources" in it[0]]
+
+
+@pytest.mark.parametrize("after", ["create", "growth", "update"])
+def test_growing_a_group_lists_none_of_its_members(world, after):
+    stack = group(world, SMALL)
+    members = stack.child("group")
+    if after == "growth":
+        stack.signal("grow")
+    elif after == "update":
+        stack.update(hot(autoscaling({"type": "member.yaml"}, SMALL, max_size=98)), files=FILES)
+    world.settle()
+    before = len(members.resources())
+    with statements() as seen:
+        stack.signal("grow")
+        world.settle()
+    about_members = [it[0] for it in seen if it[0].startswith("SELECT") and members.id in it[1]]
+    for table, name in (("resources", "name"), ("objects", "resource")):
+        reads = [it for it in about_members if f"FROM {table}" in it]
+        assert reads
+        assert all(f"{table}.{name} =" in it for it in reads)
+    assert [it.resource.status for it in members.resources()] == ["COMPLETE"] * (before + 1)
+
+
+def test_a_large_operation_leaves_little_for_the_collector(world):
+    """A full collection stops every request, so a tree must be freed without one."""
+    group(world, 1).delete()
+    world.settle()
+    gc.collect()
+    gc.disable()
+    try:
+        group(world, LARGE)
+        world.settle()
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        gc.collect()
+        assert not [it for it in gc.garbage if isinstance(it, Object)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+        gc.enable()

@@ -26,6 +26,7 @@ class Convergence:
     def __init__(self, work: Workspace, mandate: Mandate, stack_id: str, walker: Walker) -> None:
         self._work, self._mandate, self._walker = work, mandate, walker
         self._tree, self._view, self._stack_id = work.tree, work.view.of(stack_id), stack_id
+        self._added = mandate.operation.only if mandate.operation.adds else None
 
     async def converge(self) -> None:
         graph = await self._work.calls.evaluate_briefly(self._graph)
@@ -34,12 +35,12 @@ class Convergence:
         self._declare(graph)
         only = self._mandate.operation.only
         visited = graph.keys() if only is None else graph.keys() & only
-        writes_before, earlier = self._work.cloud_writes, self._view.objects
+        writes_before, earlier = self._work.cloud_writes, self._concerned()
         await self.visit({name: graph[name] & visited for name in graph if name in visited})
         await self.clean_up(graph.keys(), visited)
         if self._work.cloud_writes > writes_before:
             # Attachments change what others show: a port's device, a server's addresses.
-            linked = entangled((*earlier, *self._view.objects))
+            linked = entangled((*earlier, *self._concerned()))
             objects = self._objects_of(visited)
             await self._work.observer.survey(it for it in objects if it.id in linked or it.doubted)
 
@@ -54,16 +55,17 @@ class Convergence:
         await self._walker.walk(graph, visit)
 
     async def clean_up(self, wanted: Collection[str], visited: Collection[str] = ()) -> None:
-        doomed = {item.id: item for item in leftovers(self._view.objects, wanted, visited)}
+        doomed = {item.id: item for item in leftovers(self._concerned(), wanted, visited)}
         self._spare_protected(doomed.values())
         for item in doomed.values():
             self._tree.amend(item, role=Role.RETIRED, condemned=_unfinished(item))
         await self._walker.walk(
             deletion_order(doomed.values()), lambda key: self._delete(doomed[key], wanted)
         )
-        for name, resource in self._tree.resources(self._stack_id).items():
-            if name not in wanted:
-                self._tree.remove(resource)
+        if self._added is None:
+            for name, resource in self._tree.resources(self._stack_id).items():
+                if name not in wanted:
+                    self._tree.remove(resource)
 
     async def _move(self) -> None:
         """Scaling and stragglers know resources by their old names, so they are stopped first."""
@@ -90,7 +92,7 @@ class Convergence:
     def _graph(self) -> Graph:
         if errors := [problem for problem in self._view.blueprint.problems if not problem.warning]:
             raise TemplateError(*errors)
-        return requirements(self._view)
+        return requirements(self._view, self._added)
 
     def _declare(self, graph: Graph) -> None:
         """Every resource can be listed, and shows what it requires, before any is visited."""
@@ -102,6 +104,9 @@ class Convergence:
             )
             if known is None or set(known.requires) != before:
                 self._tree.put(replace(resource, requires=tuple(sorted(before))))
+
+    def _concerned(self) -> Collection[Object]:
+        return self._view.objects if self._added is None else self._objects_of(self._added)
 
     def _objects_of(self, names: Collection[str]) -> list[Object]:
         return [item for name in names for item in self._tree.objects(self._stack_id, name)]

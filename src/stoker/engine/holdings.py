@@ -24,8 +24,8 @@ class Holdings:
         chain = [item]
         while True:
             above = chain[0].owner_id or chain[0].stack_id
-            if parent_id := self._tree.stack(chain[0].stack_id).parent_id:
-                self._tree.find_stack(parent_id)
+            if (stack := self._tree.stack(chain[0].stack_id)).parent_id:
+                self._tree.objects(stack.parent_id, stack.parent_resource)
             if (found := self._tree.object(above)) is None:
                 return chain
             chain.insert(0, found)

@@ -15,12 +15,12 @@ from stoker.model.steps import Receipt
 
 def deliver(work: Workspace, signal: Signal, *, repeated: bool) -> None:
     """The outcome is committed together with the signal's effects, so it counts exactly once."""
-    work.tree.find_stack(signal.stack_id)
+    resource = work.tree.resource(signal.stack_id, signal.resource or "")
     if signal.object_id and not work.tree.object(signal.object_id):
         work.tree.load_all()
     if signal.object_id and (item := work.tree.object(signal.object_id)):  # it may have been moved
         signal = replace(signal, stack_id=item.stack_id, resource=item.resource)
-    resource = work.tree.resource(signal.stack_id, signal.resource or "")
+        resource = work.tree.resource(item.stack_id, item.resource)
     match signal.kind:
         case SignalKind.CANCEL:
             outcome = _cancel(work, signal, work.running(signal.stack_id))

@@ -1,6 +1,6 @@
 """Which of a stack's resources must wait for which."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from stoker.engine.kinds import kind_of
@@ -30,12 +30,15 @@ class StandIns:
         return UNKNOWN
 
 
-def requirements(view: StackView) -> Graph:
+def requirements(view: StackView, among: Collection[str] | None = None) -> Graph:
     blueprint = view.blueprint
-    if len(blueprint.resources) > FEW_RESOURCES:
+    defined = blueprint.resources
+    if among is not None:
+        defined = {name: defined[name] for name in among if name in defined}
+    if len(defined) > FEW_RESOURCES:
         may_take_long()
     needs, offers = {}, {}
-    for name, definition in blueprint.resources.items():
+    for name, definition in defined.items():
         try:
             kind = kind_of(view, definition)
             if not _has_implicit_edges(kind) or definition.external_id:
@@ -46,7 +49,7 @@ def requirements(view: StackView) -> Graph:
         reader = Reader(lambda *path: Place(), Names(None))
         properties = reader.read_map(kind.properties, given)
         needs[name], offers[name] = list(kind.needs(properties)), list(kind.offers(properties))
-    explicit = {name: definition.requires for name, definition in blueprint.resources.items()}
+    explicit = {name: definition.requires for name, definition in defined.items()}
     return with_implicit_edges(explicit, needs, offers)
 
 

@@ -102,6 +102,7 @@ class RootLoop(Workspace):
     def launch(self, stack_id: str) -> Run:
         self._generations[stack_id] = self.tree.stack(stack_id).generation
         run = self._runs[stack_id] = Run(self, stack_id, self.running(stack_id))
+        run.task.add_done_callback(partial(self._forget_run, stack_id))
         self._watch(run.task)
         return run
 
@@ -162,7 +163,7 @@ class RootLoop(Workspace):
                     self.tree.learn(stack)
                 self.launch(stack.id)
         for item in news.restless:
-            self.tree.find_stack(item.stack_id)
+            self.tree.objects(item.stack_id, item.resource)
             self._restless.add(item.id)
         for signal, repeated in news.signals:
             if signal.id not in self._delivered:
@@ -187,6 +188,10 @@ class RootLoop(Workspace):
                 self._tending[key] = self._start(tend(self, item))
         if self._stale_metadata and (self._refreshing is None or self._refreshing.done()):
             self._refreshing = self._start(refresh_metadata(self, self._stale_metadata.pop()))
+
+    def _forget_run(self, stack_id: str, task: asyncio.Task[None]) -> None:
+        if (run := self._runs.get(stack_id)) and run.task is task:
+            del self._runs[stack_id]
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._watch(task := asyncio.create_task(work))

@@ -133,7 +133,7 @@ class Run:
             stack = replace(stack, deleted_at=time.time(), credential={})
             if stack.parent_id is None:
                 self._tree.remove(Watch(id=stack.id, root_id=stack.id, project_id=stack.project_id))
-        else:
+        elif not self.operation.adds:
             self._abandon_rest("Interrupted")
         if action not in (Action.DELETE, *TOURS):
             stack = replace(stack, good_revision_id=stack.revision_id)

@@ -1,6 +1,7 @@
 """Gives a stack its next operation, and a nested stack its next revision."""
 
 import time
+from collections.abc import Collection
 
 from stoker.engine.context import ObjectContext
 from stoker.engine.secrecy import handed_down
@@ -54,7 +55,12 @@ def stage_child(context: ObjectContext, child: Child, only: tuple[str, ...] | No
         unfinished = existing.operation.open and existing.operation.cause == ours.cause
         action = action if unfinished and existing.action is action else Action.UPDATE
     allowed = now + child.timeout_minutes * 60 if child.timeout_minutes else ours.deadline
-    operation = replace(inherit(ours, action), deadline=min(ours.deadline, allowed), only=only)
+    operation = replace(
+        inherit(ours, action),
+        deadline=min(ours.deadline, allowed),
+        only=only,
+        adds=bool(existing and before and only and _only_adds(existing, before, revision, only)),
+    )
     stack = existing or Stack(
         id=item.id,
         name=item.name,
@@ -83,9 +89,16 @@ def stage_child(context: ObjectContext, child: Child, only: tuple[str, ...] | No
 
 
 def inherit(parent: Operation, action: Action) -> Operation:
-    return replace(
-        parent, id=new_id(), action=action, direct=False, open=True, roll_back=False, only=None
-    )
+    whole = replace(parent, only=None, adds=False)
+    return replace(whole, id=new_id(), action=action, direct=False, open=True, roll_back=False)
+
+
+def _only_adds(stack: Stack, before: Revision, after: Revision, names: Collection[str]) -> bool:
+    reached = stack.good_revision_id == before.id and stack.status is Status.COMPLETE
+    if not (reached and isinstance(before.template, dict) and isinstance(after.template, dict)):
+        return False
+    old, new = (each.get("resources") or {} for each in (before.template, after.template))
+    return bool(old.keys() ^ new.keys() == set(names) and old.keys().isdisjoint(names))
 
 
 def _revision(context: ObjectContext, child: Child, now: float) -> Revision:

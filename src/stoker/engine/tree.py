@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from stoker.engine.journal import Journal
@@ -40,9 +41,10 @@ class Tree:
         self._resources: dict[str, dict[str, Resource]] = {}
         self._objects: dict[str, dict[str, tuple[Object, ...]]] = {}
         self._by_id: dict[str, Object] = {}
-        self._by_physical: dict[tuple[str, str | None], set[str]] = {}
+        self._by_physical: dict[tuple[str, str | None], tuple[str, ...]] = {}
         self._revisions: dict[str, Revision] = {}
         self._whole = False
+        self._skimmed: dict[str, set[str]] = {}  # stacks read only in part: the names read so far
         self._protections: list[Protection] | None = None
         self._protections_read_at = 0.0
         self._loading = threading.Lock()
@@ -52,10 +54,7 @@ class Tree:
 
     def find_stack(self, stack_id: str) -> Stack | None:
         if stack_id not in self._stacks:
-            with self._read() as reader:
-                if found := reader.one(Stack, id=stack_id):
-                    resources = reader.all(Resource, stack_id=stack_id)
-                    self._take([found], resources, reader.all(Object, stack_id=stack_id))
+            self._load(stack_id)
         return self._stacks.get(stack_id)
 
     def stack(self, stack_id: str) -> Stack:
@@ -71,10 +70,16 @@ class Tree:
             self._whole = True
 
     def load_one(self, stack: Stack, resource: str) -> None:
-        """Take the stack to have this resource alone, so that a read need not load the others."""
-        with self._read() as reader:
-            resources = reader.all(Resource, stack_id=stack.id, name=resource)
-            self._take([stack], resources, reader.all(Object, stack_id=stack.id, resource=resource))
+        """The stack's other resources are loaded only if they are asked for."""
+        self._begin_skimming(stack)
+        self._load(stack.id, resource)
+
+    def skim(self, stack_id: str) -> None:
+        """Load the stack's resources one by one as they are named, until all are asked for."""
+        if stack_id not in self._stacks:
+            with self._read() as reader:
+                if found := reader.one(Stack, id=stack_id):
+                    self._begin_skimming(found)
 
     def revision(self, revision_id: str) -> Revision:
         if revision_id not in self._revisions:
@@ -83,22 +88,22 @@ class Tree:
         return self._revisions[revision_id]
 
     def resources(self, stack_id: str) -> Mapping[str, Resource]:
-        self.find_stack(stack_id)
+        self._load(stack_id)
         return dict(self._resources[stack_id])
 
     def resource(self, stack_id: str, name: str) -> Resource | None:
-        self.find_stack(stack_id)
+        self._load(stack_id, name)
         return self._resources[stack_id].get(name)
 
     def objects(self, stack_id: str, resource: str | None = None) -> tuple[Object, ...]:
         """With their parts."""
-        self.find_stack(stack_id)
+        self._load(stack_id, resource)
         if resource is not None:
             return self._objects[stack_id].get(resource, ())
         return tuple(item for own in list(self._objects[stack_id].values()) for item in own)
 
     def object(self, object_id: str) -> Object | None:
-        """Of a stack that is loaded."""
+        """Of a resource that is loaded."""
         return self._by_id.get(object_id)
 
     def same_physical(self, item: Object) -> list[Object]:
@@ -205,7 +210,9 @@ class Tree:
         copy._stacks, copy._by_id = dict(self._stacks), dict(self._by_id)
         copy._resources = {key: dict(self._resources[key]) for key in copy._stacks}
         copy._objects = {key: dict(self._objects[key]) for key in copy._stacks}
+        copy._by_physical = dict(self._by_physical)
         copy._revisions, copy._whole = dict(self._revisions), self._whole
+        copy._skimmed = {key: set(names) for key, names in list(self._skimmed.items())}
         return copy
 
     # ---------------------------------------------------------------- writing
@@ -241,8 +248,9 @@ class Tree:
         siblings = {each.id: each for each in own.get(item.resource, ())}
         siblings[item.id] = self._by_id[item.id] = item
         own[item.resource] = tuple(siblings.values())
-        if item.physical_id:
-            self._by_physical.setdefault((item.type, item.physical_id), set()).add(item.id)
+        same = self._by_physical.get(physical := (item.type, item.physical_id), ())
+        if item.physical_id and item.id not in same:
+            self._by_physical[physical] = (*same, item.id)
         self.touched.add(item.id)
 
     def amend(self, item: Object, **changes: Any) -> Object:
@@ -268,17 +276,59 @@ class Tree:
         own = self._objects[item.stack_id]
         own[item.resource] = tuple(each for each in own[item.resource] if each.id != item.id)
 
-    def _take(self, stacks: list[Stack], resources: list[Resource], objects: list[Object]) -> None:
+    # ---------------------------------------------------------------- loading
+
+    def _load(self, stack_id: str, name: str | None = None) -> None:
+        """The whole stack, or of one that is being skimmed just that resource."""
+        known = self._stacks.get(stack_id)
+        read_so_far = self._skimmed.get(stack_id)
+        if known and (read_so_far is None or name in read_so_far):
+            return
+        with self._read() as reader:
+            if known and name is not None:
+                resources = reader.all(Resource, stack_id=stack_id, name=name)
+                objects = reader.all(Object, stack_id=stack_id, resource=name)
+                self._take([known], resources, objects, name)
+            elif found := known or reader.one(Stack, id=stack_id):
+                resources = reader.all(Resource, stack_id=stack_id)
+                self._take([found], resources, reader.all(Object, stack_id=stack_id))
+
+    def _begin_skimming(self, stack: Stack) -> None:
+        with self._loading:
+            if stack.id not in self._stacks:
+                self._skimmed[stack.id] = set()
+                self.learn(stack)
+
+    def _take(
+        self,
+        stacks: list[Stack],
+        resources: list[Resource],
+        objects: list[Object],
+        only: str | None = None,
+    ) -> None:
+        """What is loaded already stays as it is, for it may be ahead of the store."""
         with self._loading:
             new = {stack.id: stack for stack in stacks if stack.id not in self._stacks}
+            skimmed = {it.id: self._skimmed[it.id] for it in stacks if it.id in self._skimmed}
+
+            def is_unread(stack_id: str, name: str) -> bool:
+                return name not in skimmed[stack_id] if stack_id in skimmed else stack_id in new
+
             for stack_id in new:
                 self._resources[stack_id], self._objects[stack_id] = {}, {}
-            resources.sort(key=lambda resource: resource.name)  # PostgreSQL keeps no order
-            objects.sort(key=lambda item: item.created_at)
-            for record in [*resources, *objects]:
-                if record.stack_id in new:  # type: ignore[attr-defined]
-                    self.learn(record)
-            self._stacks.update(new)  # last, so that no reader sees a stack half loaded
+            for resource in sorted(resources, key=attrgetter("name")):  # PostgreSQL keeps no order
+                if is_unread(resource.stack_id, resource.name):
+                    self._resources[resource.stack_id][resource.name] = resource
+            for item in sorted(objects, key=attrgetter("created_at")):
+                if is_unread(item.stack_id, item.resource):
+                    self._learn_object(item)
+            # Last, so that no reader sees a stack half loaded:
+            self._stacks.update(new)
+            for stack_id, read_so_far in skimmed.items():
+                if only is None:
+                    del self._skimmed[stack_id]
+                else:
+                    read_so_far.add(only)
 
     def _latest(self, kind: type, record_id: str) -> Any:
         if self._journal:

@@ -42,6 +42,7 @@ async def tend(work: Workspace, item: Object) -> None:
     context = replace(lifecycle.context(item), home=work.view.of(stack.id).as_of(item.revision_id))
     verb = heal if healing else context.kind.tend
     work.roused.discard(item.id)
+    work.tree.skim(item.id)  # to grow a group needs none of its members
     try:
         async with asyncio.timeout(operation.deadline - time.time()):
             await lifecycle.driver(context).run(partial(verb, context))

@@ -1,10 +1,8 @@
 """One stack of a tree, read through its template: references, attributes and outputs."""
 
-import copy
 import hashlib
 import json
 import posixpath
-import weakref
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -12,6 +10,7 @@ from typing import Any, Self
 
 from stoker.cloud.errors import CloudError
 from stoker.engine.context import ObjectContext
+from stoker.engine.family import Family
 from stoker.engine.files import Files
 from stoker.engine.runtime import Runtime
 from stoker.engine.tree import Tree
@@ -40,22 +39,21 @@ class StackView:
     ) -> None:
         """`cloud` stands in for the tree's own connection, as a caller's does for a preview."""
         self.tree, self.runtime, self.stack_id, self._cloud = tree, runtime, stack_id, cloud
-        self._bound: tuple[str, Blueprint] | None = None
         self._pinned: str | None = None
-        self._family: dict[str, Any] = {stack_id: self}
+        self._family = Family(tree, runtime, cloud)
+        self._family.views[stack_id] = self
         # All by revision id, and shared by the family:
         self.parsed: dict[str, Template] = {}  # those that whoever made the view had at hand
         self.kinds: dict[tuple[str, str], ResourceType] = {}  # and by type
-        self._fingerprints: dict[str, str] = {}
 
     def of(self, stack_id: str) -> Self:
         """The view of another stack of the tree."""
-        if stack_id not in self._family:
+        view: Self | None = self._family.views.get(stack_id)
+        if view is None:
             view = self.as_of(None)
-            view.stack_id = stack_id
-            self._family[stack_id] = view
-        found: Self = self._family[stack_id]
-        return found
+            view.stack_id, self._family.views[stack_id] = stack_id, view
+            self._family.viewed.add(stack_id)
+        return view
 
     # ---------------------------------------------------------------- the stack
 
@@ -69,14 +67,13 @@ class StackView:
 
     def as_of(self, revision_id: str | None) -> Self:
         """The same stack, read through an earlier revision."""
-        view = copy.copy(self)
-        view._pinned = revision_id
+        view = object.__new__(type(self))
+        vars(view).update(vars(self), _pinned=revision_id)
         return view
 
     @property
     def cloud(self) -> Cloud:
-        may_take_long()
-        return self._cloud or self.runtime.clouds.of(self.tree.stack(self.tree.root_id))
+        return self._family.cloud()
 
     @property
     def files(self) -> Files:
@@ -90,10 +87,12 @@ class StackView:
 
     @property
     def blueprint(self) -> Blueprint:
-        revision = self.revision
-        if self._bound is None or self._bound[0] != revision.id:
-            self._bound = revision.id, self.bound(revision)
-        return self._bound[1]
+        present = self.stack.revision_id
+        wanted, bound = self._pinned or present, self._family.bound
+        key = self.stack_id, None if wanted == present else wanted
+        if (found := bound.get(key)) is None or found[0] != wanted:
+            found = bound[key] = wanted, self.bound(self.tree.revision(wanted))
+        return found[1]
 
     def bound(self, revision: Revision) -> Blueprint:
         if not self.shares_blueprints:
@@ -117,24 +116,19 @@ class StackView:
             Files(revision.files, revision.template_name, runtime.fetch),
             Identity(stack.name, stack.id, stack.project_id, runtime.region),
             runner=runtime.runner,
-            zones=partial(_zones, self._cloud_finder()),
+            zones=partial(_zones, self._family.cloud_finder()),
             **self.binding,
         )
 
-    def _cloud_finder(self) -> Callable[[], Cloud]:
-        """A shared blueprint outlives the view, and must not keep its whole tree alive."""
-        itself, runtime, root_id = weakref.ref(self), self.runtime, self.tree.root_id
-        return lambda: (itself() or StackView(Tree(runtime.store, root_id), runtime, root_id)).cloud
-
     @property
     def fingerprint(self) -> str:
-        revision = self.revision
-        if revision.id not in self._fingerprints:
+        revision, known = self.revision, self._family.fingerprints
+        if revision.id not in known:
             environment = revision.environment.items()
             inherited = {key: item for key, item in environment if key != "parameters"}
             content = json.dumps([inherited, sorted(revision.files.items())], default=repr)
-            self._fingerprints[revision.id] = hashlib.sha256(content.encode()).hexdigest()
-        return self._fingerprints[revision.id]
+            known[revision.id] = hashlib.sha256(content.encode()).hexdigest()
+        return known[revision.id]
 
     def bequest(self, resource: str) -> Json:
         revision = self.revision
@@ -198,7 +192,7 @@ class StackView:
         if item is None or item.gone:
             return item is not None
         # What has no view yet has not been observed either, so this never reads the store.
-        inside = self.tree.resources(item.id) if item.id in self._family else ()
+        inside = self.tree.resources(item.id) if item.id in self._family.viewed else ()
         return any(self._is_missing(self.tree.main(item.id, it, Role.CURRENT)) for it in inside)
 
     # ---------------------------------------------------------------- the scope

@@ -1,11 +1,11 @@
 """Builds the definitions of resources and outputs, and finds what each refers to."""
 
-from dataclasses import replace
 from typing import Any
 
 from stoker.hot.compiler import Compiler
 from stoker.hot.definitions import (
     AttributeUse,
+    Definitions,
     DeletionPolicy,
     OutputDefinition,
     ResourceDefinition,
@@ -47,7 +47,7 @@ class Binder:
         self._plain: ResourceDefinition | None = None  # the last that called no function
         self.attribute_uses: list[AttributeUse] = []
 
-    def resources(self) -> dict[str, ResourceDefinition]:
+    def resources(self) -> Definitions:
         section = self._version.spell("resources")
         written = self._template.section("resources")
         bodies = {name: body for name, body in written.items() if isinstance(body, dict)}
@@ -55,11 +55,11 @@ class Binder:
         self._bindings.switched_off = {name for name, truth in truths.items() if truth is False}
         self._bindings.resources = {name: None for name in written if truths.get(name) is not False}
         defined = (self._resource((section, name), bodies[name], truths[name]) for name in bodies)
-        resources = {definition.name: definition for definition in defined if definition}
+        resources = {name: found for name, found in zip(bodies, defined, strict=True) if found}
         if cycle := find_cycle({name: found.requires for name, found in resources.items()}):
             message = f"Circular Dependency Found: {' -> '.join(cycle)}"
             self._report.error((section, cycle[0]), message, "CircularDependencyException")
-        return resources
+        return Definitions(resources)
 
     def outputs(self) -> dict[str, OutputDefinition]:
         spell = self._version.spell
@@ -97,7 +97,8 @@ class Binder:
     ) -> ResourceDefinition | None:
         spell, name = self._version.spell, path[1]
         if self._plain and body is self._plain.raw and self._report.is_empty:
-            return self._renamed(self._plain, path)
+            self._check_name(path, self._plain.type)
+            return self._plain
         calls: dict[str, list[Call]] = {key: [] for key in _MAP_FIELDS}
         maps = {key: self._map(body, (*path, spell(key)), calls[key]) for key in _MAP_FIELDS}
         policy = self._deletion_policy(body, path)
@@ -138,21 +139,6 @@ class Binder:
         )
         self._plain = None if any(calls.values()) else definition
         return definition
-
-    def _renamed(self, alike: ResourceDefinition, path: tuple[str, str]) -> ResourceDefinition:
-        """For a group's members, which are one and the same map."""
-
-        def moved(expression: Expression) -> Expression:
-            return Expression(expression.tree, (*path, expression.path[-1]), gives_map=True)
-
-        self._check_name(path, alike.type)
-        return replace(
-            alike,
-            name=path[1],
-            properties=moved(alike.properties),
-            metadata=moved(alike.metadata),
-            update_policy=moved(alike.update_policy),
-        )
 
     def _is_placeholder(self, type_name: str, name: str) -> bool:
         """Heat's validation route checks these as it does any other resource."""

@@ -48,7 +48,7 @@ class Blueprint:
     parameters: dict[str, Any]
     secrets: frozenset[str]
     custom_checks: list[CustomCheck]
-    resources: dict[str, ResourceDefinition]
+    resources: Mapping[str, ResourceDefinition]
     outputs: dict[str, OutputDefinition]
     attribute_uses: list[AttributeUse]
     problems: list[Problem]

@@ -1,6 +1,7 @@
 """Resources and outputs as a bound template defines them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from stoker.hot.expressions import Expression
@@ -38,6 +39,41 @@ class ResourceDefinition:
         spell = self.template.dialect.spell
         key = [spell(str(path[0]))] if path and path[0] not in self.raw else path[:1]
         return self.template.document.place(spell("resources"), self.name, *key, *path[1:])
+
+
+class Definitions(Mapping[str, ResourceDefinition]):
+    """A group's members share one definition, which gets a member's name only when it is read."""
+
+    def __init__(self, shared: dict[str, ResourceDefinition]) -> None:
+        self._shared = shared
+
+    def __getitem__(self, name: str) -> ResourceDefinition:
+        if (found := self._shared[name]).name != name:
+            found = self._shared[name] = _renamed(found, name)
+        return found
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._shared
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._shared)
+
+    def __len__(self) -> int:
+        return len(self._shared)
+
+
+def _renamed(alike: ResourceDefinition, name: str) -> ResourceDefinition:
+    def moved(expression: Expression) -> Expression:
+        section, _, key = expression.path
+        return Expression(expression.tree, (section, name, key), gives_map=True)
+
+    return replace(
+        alike,
+        name=name,
+        properties=moved(alike.properties),
+        metadata=moved(alike.metadata),
+        update_policy=moved(alike.update_policy),
+    )
 
 
 @dataclass(frozen=True, slots=True)

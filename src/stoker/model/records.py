@@ -92,6 +92,7 @@ class Operation:
     repair: bool = False  # it mends the present revision, and is no update by a user
     abandon: bool = False  # a delete that leaves the cloud alone
     only: tuple[str, ...] | None = None  # the resources to visit, if not all
+    adds: bool = False  # those are all that a complete stack lacks, so it reads no others
     snapshot_id: str | None = None  # that it takes, or restores
 
 

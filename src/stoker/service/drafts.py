@@ -56,11 +56,18 @@ class Draft:
     resources: dict[str, str] = field(default_factory=dict)  # their types, by name
     template: Template | None = None  # the revision's, if it has been read already
     blueprint: Blueprint | None = None  # once it has been checked
+    _stored: Tree | None = field(default=None, init=False, repr=False)
+
+    def stored_tree(self, service: Service) -> Tree:
+        """A copy of the tree as it was when this was first asked."""
+        if self._stored is None:
+            self._stored = Tree(service.store, self.stack.root_id)
+            self._stored.load_all()
+        return self._stored.scratch_copy()
 
     def scratch_tree(self, service: Service) -> Tree:
         """The stored tree, as it would be once the request was accepted and its moves made."""
-        tree = Tree(service.store, self.stack.root_id)
-        tree.load_all()
+        tree = self.stored_tree(service)
         tree.learn(self.revision)
         tree.learn(self.stack)
         make_moves(tree, self.stack.id)
@@ -245,8 +252,7 @@ def _is_export(resources: Any) -> bool:
 def _add_moves(
     service: Service, caller: Caller, stack: Stack, draft: Draft, asked: Mapping[str, str]
 ) -> None:
-    tree = service.view(stack).tree
-    tree.load_all()
+    tree = draft.stored_tree(service)
     moves = spelt_out(tree, stack.id, asked)
     overtaken = tree.revision(stack.revision_id).moves if due_moves(tree, stack.id) else {}
     if moves or overtaken:

@@ -98,8 +98,7 @@ def plan_draft(service: Service, caller: Caller, draft: Draft) -> Plan:
     draft.check(service, caller)
     cloud, stored = service.tenancy.for_caller(caller), None
     if draft.stack.cloud:  # it exists, and only its own credential surely sees its objects
-        stored = service.view(draft.stack)
-        stored.tree.load_all()
+        stored = StackView(draft.stored_tree(service), service.runtime, draft.stack.id)
         cloud = stored.cloud
     view = ForeseenView(draft.scratch_tree(service), service.runtime, draft.stack.id, cloud)
     return Plan(draft, view, foresee(service, view), stored)

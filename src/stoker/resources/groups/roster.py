@@ -29,10 +29,11 @@ class Roster:
     protected: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, context: Context, recipe: Json) -> "Roster":
+    def of(cls, context: Context, recipe: Json, *, unread: bool = False) -> "Roster":
+        """`unread` leaves the members' own records alone, for when `is_whole` says enough."""
         content = json.dumps([recipe, context.home.fingerprint], sort_keys=True, default=repr)
         version = hashlib.sha256(content.encode()).hexdigest()[:16]
-        members = context.child.members() if context.child else {}
+        members = context.child.members() if context.child and not unread else {}
         stored = context.data.get("roster", {})
         versions = {
             name: each
@@ -43,9 +44,11 @@ class Roster:
         serial, protected = stored.get("serial", 0), protected_members(context)
         return cls(recipe, version, versions, recipes, serial, members, protected=protected)
 
-    def as_data(self) -> Json:
+    def as_data(self, whole_after: str | None = None) -> Json:
+        """`whole_after` is the nested stack's operation that has left every seat filled."""
         used = {key: self.recipes[key] for key in set(self.versions.values())}
-        return {"roster": {"versions": dict(self.versions), "recipes": used, "serial": self.serial}}
+        seated = {"versions": dict(self.versions), "recipes": used, "serial": self.serial}
+        return {"roster": seated | {"whole_after": whole_after}}
 
     def seats(self, names: Iterable[str]) -> list[Seat]:
         return [self._seat(name, self.members.get(name, NEVER_STARTED)) for name in names]
@@ -74,6 +77,12 @@ class Roster:
             missing=member.missing or not member.started,
             protected=name in self.protected,
         )
+
+
+def is_whole(context: Context) -> bool:
+    """Whether each seated member was made, and nothing has been done to any of them since."""
+    whole_after, child = context.data.get("roster", {}).get("whole_after"), context.child
+    return child is not None and child.stack.operation.id == whole_after
 
 
 def protected_members(context: Context) -> frozenset[str]:

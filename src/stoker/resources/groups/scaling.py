@@ -13,7 +13,7 @@ from stoker.model.steps import Child, Failure, Inspect, Note, Receipt, Remember,
 from stoker.plan.groups import Rolling, clamp, surplus
 from stoker.resources.groups.base import ROLLING, Group, rolling_policy
 from stoker.resources.groups.named import MOST_MEMBERS
-from stoker.resources.groups.roster import Roster, protected_members
+from stoker.resources.groups.roster import Roster, is_whole, protected_members
 from stoker.resources.groups.sizing import Sizing, spared
 from stoker.resources.heat.provider import MEMBER_PREFIX, member_value, split_member_path
 
@@ -98,7 +98,8 @@ class ScalingGroup(Group):
         dismissed = set(sizing.dismissed) - roster.protected
         staying = [name for name in roster.versions if name not in dismissed]
         roster.renew(new := self.extra_names(context, data, roster, sizing.size - len(staying)))
-        leaving = set(surplus(roster.seats(staying), sizing.size))
+        crowded = len(staying) > sizing.size
+        leaving = set(surplus(roster.seats(staying), sizing.size) if crowded else ())
         return [name for name in (*staying, *new) if name not in leaving]
 
     def extra_names(self, context: Context, data: Json, roster: Roster, count: int) -> list[str]:
@@ -132,11 +133,14 @@ class ScalingGroup(Group):
     def tend(self, context: Context) -> Steps:
         """Only members who are yet to be made are visited: to scale never touches the others."""
         while True:
-            if self.must_inspect(context, self.roster(context)):
+            roster = Roster.of(context, self.recipe(context) or {}, unread=is_whole(context))
+            if self.must_inspect(context, roster):
                 yield Inspect()
-            roster = self.roster(context)
-            kept, members = self.choose(context, context.data, roster), roster.members
-            unmade = [name for name in kept if name not in members or not members[name].exists]
+                roster = self.roster(context)
+            made = {name for name, member in roster.members.items() if member.exists}
+            made.update(roster.versions if is_whole(context) else ())
+            kept = self.choose(context, context.data, roster)
+            unmade = [name for name in kept if name not in made]
             if (yield from self.conclude(context, roster, kept, unmade)):
                 break
         yield from self._start_cooldown(context)
