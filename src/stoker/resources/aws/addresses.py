@@ -14,7 +14,7 @@ from stoker.resources.aws.declare import without_blanks
 from stoker.resources.aws.vpc import main_router
 from stoker.resources.neutron import keys
 from stoker.resources.neutron.base import neutron
-from stoker.resources.neutron.router import GATEWAY, set_gateway
+from stoker.resources.neutron.router_calls import GATEWAY, set_gateway
 from stoker.resources.nova.floating_ip import FloatingIP, first_ipv4
 from stoker.resources.nova.server_ports import point_floating_ip
 from stoker.resources.nova.settings import Setting

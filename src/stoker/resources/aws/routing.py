@@ -12,7 +12,8 @@ from stoker.model.types import Created, ResourceType
 from stoker.resources.aws import vpc
 from stoker.resources.aws.declare import NEUTRON_TAGS, PAIR, forcing, refused
 from stoker.resources.neutron import keys
-from stoker.resources.neutron.router import GATEWAY, Router, read_router, set_gateway
+from stoker.resources.neutron.router import Router
+from stoker.resources.neutron.router_calls import GATEWAY, read_router, set_gateway
 from stoker.resources.nova.floating_ip import only_external_network
 from stoker.resources.nova.settings import Setting
 

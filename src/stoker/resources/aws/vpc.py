@@ -1,11 +1,9 @@
 """A VPC is a network and a router of the same name, which is how Heat tells that they belong."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from stoker.cloud.api import segment
-from stoker.cloud.errors import Absent
 from stoker.cloud.names import NETWORK_OF
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Cloud, Context
@@ -18,7 +16,8 @@ from stoker.resources.aws.declare import NEUTRON_TAGS, as_neutron_tags, refused
 from stoker.resources.aws.twin import Twin
 from stoker.resources.neutron import keys, network, port, subnet
 from stoker.resources.neutron.base import neutron
-from stoker.resources.neutron.router import Router, router_url
+from stoker.resources.neutron.router import Router
+from stoker.resources.neutron.router_calls import ROUTER_OWNERS, add_interface, remove_interface
 from stoker.resources.rest import listed_by
 
 VPC_ID = String("The VPC.", required=True, lookup="neutron.network")
@@ -40,7 +39,7 @@ def with_routers(cloud: Cloud, subnets: Iterable[Json]) -> dict[str, Json]:
     """By id, each with the `routers` that are connected to it."""
     found: dict[str, Json] = {each["id"]: each | {"routers": []} for each in subnets}
     networks = {each["network_id"] for each in found.values()}
-    api, owners = cloud.api("network"), port.ROUTER_OWNERS
+    api, owners = cloud.api("network"), ROUTER_OWNERS
     for each in listed_by(api, "/ports", "ports", "network_id", sorted(networks)):
         for address in each["fixed_ips"] if each["device_owner"].startswith(owners) else ():
             if address["subnet_id"] in found:
@@ -54,13 +53,11 @@ def read_subnet(cloud: Cloud, subnet_id: str) -> Json | None:
 
 
 def connect(context: Context, router: str, subnet_id: str) -> None:
-    neutron(context).put(f"{router_url(router)}/add_router_interface", {"subnet_id": subnet_id})
+    add_interface(context, router, {"subnet_id": subnet_id})
 
 
 def disconnect(context: Context, router: str, subnet_id: str) -> None:
-    with suppress(Absent):
-        url = f"{router_url(router)}/remove_router_interface"
-        neutron(context).put(url, {"subnet_id": subnet_id})
+    remove_interface(context, router, {"subnet_id": subnet_id})
 
 
 class NeutronTwin(Twin):

@@ -18,8 +18,7 @@ def neutron(context: Context) -> Api:
 
 
 def has_extension(cloud: Cloud, alias: str) -> bool:
-    listed = cloud.api("network").list("/extensions", "extensions")
-    return any(extension["alias"] == alias for extension in listed)
+    return cloud.has_extension(alias)
 
 
 def satisfies(seen: Any, wanted: Any, *, ordered: bool = False) -> bool:

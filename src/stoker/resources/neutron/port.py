@@ -1,45 +1,23 @@
 """OS::Neutron::Port."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from typing import Any
 
-from stoker.cloud.api import segment
-from stoker.cloud.errors import Absent
 from stoker.hot.unknown import UNKNOWN, is_known
 from stoker.model.context import Context
 from stoker.model.impact import Disruption
 from stoker.model.records import Json, Object
-from stoker.model.schema import Attribute, Boolean, List, Map, String
 from stoker.model.steps import Steps, nothing
 from stoker.model.types import AS_SEEN
 from stoker.resources.neutron import declare, keys
 from stoker.resources.neutron.base import NeutronType, neutron
+from stoker.resources.neutron.port_schema import ATTRIBUTES, PROPERTIES, VNIC_TYPES, network_of
+from stoker.resources.neutron.router_calls import ROUTER_OWNERS, remove_interface
 from stoker.resources.rest import wire
 
+__all__ = ["PROFILE", "ROUTER_OWNERS", "VNIC_TYPES", "Port"]
+
 PROFILE = "binding:profile"
-ROUTER_OWNERS = ("network:router_interface", "network:ha_router_replicated_interface")
-VNIC_TYPES = (
-    "normal",
-    "direct",
-    "macvtap",
-    "direct-physical",
-    "baremetal",
-    "virtio-forwarder",
-    "smart-nic",
-)
-
-
-def _network(context: Context) -> Any:
-    reply = neutron(context).read(f"/networks/{segment(context.seen['network_id'])}")
-    return reply and reply["network"]
-
-
-def _subnets(context: Context) -> list[Json]:
-    ids = [entry["subnet_id"] for entry in context.seen["fixed_ips"]]
-    listed = neutron(context).list("/subnets", "subnets", params={"id": ids}) if ids else ()
-    found = {subnet["id"]: subnet for subnet in listed}
-    return [found[subnet_id] for subnet_id in ids if subnet_id in found]
 
 
 class Port(NeutronType):
@@ -54,99 +32,7 @@ class Port(NeutronType):
     busy_states = ("BUILD",)
     meaningful_when_empty = ("security_groups",)
     resets = {"dns_name": "", "fixed_ips": ...}
-    properties = {
-        "name": declare.NAME,
-        "network": declare.reference("network", "The network to connect to.", required=True),
-        "network_id": declare.older_spelling("network"),
-        "device_id": String("The device that uses the port.", default="", update=True),
-        "device_owner": String("The kind of that device.", default="", update=True),
-        "fixed_ips": List(
-            "Its addresses. By default, Neutron picks them.",
-            update=True,
-            unordered=True,
-            of=Map(
-                of={
-                    "subnet": declare.reference("subnet", "The subnet to take an address from."),
-                    "subnet_id": declare.older_spelling("subnet"),
-                    "ip_address": String("The address to take.", custom="ip_addr"),
-                }
-            ),
-        ),
-        "no_fixed_ips": Boolean("Give it no address.", default=False, update=True, field=""),
-        "security_groups": List(
-            "Its security groups. By default, the project's default group.",
-            lookup="neutron.security_group",
-            update=True,
-            unordered=True,
-            keep_null=True,
-        ),
-        "dns_name": String("Its host name in DNS.", custom="dns_name", update=True),
-        "tags": declare.TAGS,
-        "value_specs": declare.VALUE_SPECS,
-        "admin_state_up": declare.ADMIN_STATE,
-        "mac_address": String("Its MAC address. By default, Neutron picks one.", custom="mac_addr"),
-        "allowed_address_pairs": List(
-            "Further addresses that may send through the port.",
-            update=True,
-            unordered=True,
-            of=Map(
-                of={
-                    "mac_address": String("By default, the port's own.", custom="mac_addr"),
-                    "ip_address": String(
-                        "An address or a CIDR.", required=True, custom="ip_or_cidr"
-                    ),
-                }
-            ),
-        ),
-        "binding:vnic_type": String(
-            "The kind of interface to bind.", default="normal", choices=VNIC_TYPES, update=True
-        ),
-        "port_security_enabled": Boolean(
-            "Whether traffic is filtered. By default, as on its network.", update=True
-        ),
-        "qos_policy": declare.QOS_POLICY,
-        "propagate_uplink_status": Boolean(
-            "Whether the link follows that of the physical interface.", update=True
-        ),
-        "replacement_policy": String(
-            "REPLACE_ALWAYS makes a new port on each update of the stack.",
-            default="AUTO",
-            choices=("REPLACE_ALWAYS", "AUTO"),
-            update=True,
-            hidden=True,
-            field="",
-        ),
-    }
-    attributes = {
-        **declare.echoed(
-            properties,
-            "allowed_address_pairs",
-            "device_id",
-            "device_owner",
-            "port_security_enabled",
-            "propagate_uplink_status",
-        ),
-        "name": declare.NAME_ATTRIBUTE,
-        "status": declare.STATUS_ATTRIBUTE,
-        "tenant_id": declare.TENANT_ATTRIBUTE,
-        "admin_state_up": declare.ADMIN_STATE_ATTRIBUTE,
-        "mac_address": Attribute("string", "Its MAC address."),
-        "network_id": Attribute("string", "The id of its network."),
-        "fixed_ips": Attribute(
-            "list", "Its addresses, each with ip_address and subnet_id.", follows=("no_fixed_ips",)
-        ),
-        "security_groups": Attribute(
-            "list", "The ids of its security groups.", follows=("port_security_enabled",)
-        ),
-        "qos_policy_id": Attribute("string", "The id of its QoS policy.", follows=("qos_policy",)),
-        "dns_assignment": Attribute(
-            "list", "Its names in DNS.", follows=("dns_name", "fixed_ips", "no_fixed_ips")
-        ),
-        "network": Attribute("map", "Its network, as Neutron shows it.", _network),
-        "subnets": Attribute(
-            "list", "The subnet of each address.", _subnets, follows=("fixed_ips", "no_fixed_ips")
-        ),
-    }
+    properties, attributes = PROPERTIES, ATTRIBUTES
 
     def check(self, properties: Json) -> Iterable[str]:
         return declare.not_both(properties, "fixed_ips", "no_fixed_ips")
@@ -244,9 +130,7 @@ class Port(NeutronType):
     def delete(self, context: Context) -> Steps:
         if context.object.released and _is_a_routers(context.seen):
             # It makes way for its successor while its interface is still there. Both go as one.
-            url = f"/routers/{segment(context.seen['device_id'])}/remove_router_interface"
-            with suppress(Absent):
-                self.api(context).put(url, {"port_id": context.id})
+            remove_interface(context, context.seen["device_id"], {"port_id": context.id})
         yield from super().delete(context)
 
     def release(self, context: Context, holding: str) -> Steps | None:
@@ -331,7 +215,7 @@ def _default_security(context: Context, changed: Collection[str], wanted: Json) 
     was_filtered = context.seen.get("port_security_enabled", True)
     filtered = wanted.get("port_security_enabled", was_filtered)
     if "port_security_enabled" in changed and "port_security_enabled" not in wanted:
-        filtered = _network(context).get("port_security_enabled", True)
+        filtered = network_of(context).get("port_security_enabled", True)
         found["port_security_enabled"] = filtered
     if "security_groups" not in wanted and (
         "security_groups" in changed or filtered != was_filtered

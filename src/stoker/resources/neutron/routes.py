@@ -17,7 +17,7 @@ from stoker.model.types import Created
 from stoker.resources.neutron import declare, keys
 from stoker.resources.neutron.base import has_extension, neutron
 from stoker.resources.neutron.link import LinkType
-from stoker.resources.neutron.router import read_router, router_url
+from stoker.resources.neutron.router_calls import read_router, router_url
 
 Route = tuple[str, str]  # its destination and its next hop
 
