@@ -82,6 +82,13 @@ def test_changes_by_hand_are_reverted_on_request(world):
     assert shown(stack)["event_rule"]["event_type"] == "never"
 
 
+def test_an_action_for_administrators_is_refused_without_retries(world):
+    with world.recording() as writes:
+        stack = world.create(template(alarm_actions=["log://"]), expect="CREATE_FAILED")
+    assert "not authorized to create action" in stack.reason
+    assert len(writes) <= 2  # keystoneauth answers any 401 with a new login and one more try
+
+
 def test_a_queue_needs_zaqar(world):
     with pytest.raises(TemplateError, match="this cloud has no Zaqar"):
         world.create(template(alarm_queues=["jobs"]))

@@ -46,6 +46,11 @@ def test_many_members_take_turns_with_one_write_each(world, sandbox):
         assert len(sandbox.calls) < len(crowd) * 15
 
 
+def test_a_description_that_octavia_would_refuse_is_refused_at_once(world):
+    with pytest.raises(TemplateError, match="that Octavia allows"):
+        world.create(hot(BALANCER | {"listener": listener(description="d" * 256)}))
+
+
 def test_a_busy_load_balancer_does_not_hold_up_another(world, sandbox):
     other = {"other": octavia("LoadBalancer", vip_subnet=ref("subnet"))}
     stack = world.create(hot(POOLED | other))

@@ -18,6 +18,7 @@ from stoker.cloud.services import Service
 from stoker.model.records import Json
 
 MESSAGE_KEYS = ("message", "faultstring", "description")
+LONGEST_COMPLAINT = 300  # characters
 PAGE_RETRIES = 2
 PLACE = ("marker", "offset", "limit")
 NOT_IMPLEMENTED = 501
@@ -75,7 +76,8 @@ class ServiceApi:
             # Nova's keeps only the last of a repeated filter.
             query = parse_qs(urlsplit(_next_link(page, key) or "").query)
             following = {name: query[name] for name in query if name in PLACE or name not in params}
-            if not page[key] or params | following == params:
+            is_whole = following.get("limit") == ["None"]  # Octavia's, where pages have no limit
+            if is_whole or not page[key] or params | following == params:
                 return
             params |= following
             try:
@@ -165,11 +167,15 @@ class ServiceApi:
         message, kind = _complaint(response)
         # A proxy's 404, or Neutron's for a route that it lacks, says nothing about the object.
         own = (message is not None and kind != "HTTPNotFound") or not self._service.json_errors
+        if message is None and status == 400 and not self._service.json_errors:
+            message = _plain_complaint(response)
         text = message or f"{self._service.title} answered {status} {response.reason}"
         if status == 404 and own:
             return Absent(text, status, kind)
         if status == 409:
             return Conflict(text, status, kind)
+        if status == 401 and "faultstring" in response.text:  # Aodh forbids so, to a good token
+            return Refused(text, status, kind)
         if status in THROTTLED:
             return Busy(text, status, kind, _retry_after(response))
         # Neutron can forbid the delete of a port for a moment, while Nova is letting go of it.
@@ -203,6 +209,12 @@ def _complaint(response: Response) -> tuple[str | None, str]:
                 text = part[key].replace("<br />", " ")  # Glance's messages are half HTML
                 return text.strip(), str(part.get("type") or "")
     return None, ""
+
+
+def _plain_complaint(response: Response) -> str | None:
+    """Swift's are bare text, whatever the Content-Type says. A page of HTML is not shown."""
+    text = " ".join(response.content.decode(errors="replace").split())
+    return None if text.startswith("<") else text[:LONGEST_COMPLAINT]
 
 
 def _next_link(page: Json, key: str) -> str | None:

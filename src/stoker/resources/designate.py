@@ -19,6 +19,7 @@ from stoker.resources.rest import RestType
 DNS = "dns"
 PAGE = {"limit": "max"}
 RECORD_TYPES = "A AAAA CNAME MX SRV TXT SPF NS PTR SSHFP SOA CAA CERT NAPTR"
+IDLE = {"PRIMARY": ("primaries",), "SECONDARY": ("email", "ttl")}  # by the type of zone
 TTL = Integer(
     "How long it may be cached, in seconds.", update=True, constraints=[Range(1, 2**31 - 1)]
 )
@@ -100,7 +101,10 @@ class Zone(DesignateType):
                 yield f"Property {needed} is required for zone type {zone_type}"
 
     def normalize(self, properties: Json) -> Json:
-        return super().normalize(stringified(properties, "attributes"))
+        """Designate refuses what is for the other type of zone, which Heat ignores."""
+        idle = IDLE.get(str(properties.get("type")), ())
+        given = {name: value for name, value in properties.items() if name not in idle}
+        return super().normalize(stringified(given, "attributes"))
 
     def wants(self, properties: Json) -> Collection[str]:
         name = properties.get("name")

@@ -21,6 +21,8 @@ MARKER = "x-container-meta-stoker-marker"
 OBJECTS_PER_STEP = 100  # between steps, a purge can be cancelled
 ACLS = ("X-Container-Read", "X-Container-Write")
 METADATA = ("X-Container-Meta", "X-Account-Meta")
+# The start of an ACL's entry, with its minus sign and with the star before a domain.
+REFERRER = re.compile(r"^\.(?:r|ref|referr?er)\s*:\s*(-?)\s*(?:\*\s*(?=\S))?")
 
 Headers = dict[str, str]
 
@@ -199,7 +201,7 @@ def _path(name: str) -> str:
 def _acl(text: str) -> str:
     """As Swift stores it."""
     entries = filter(None, (entry.strip() for entry in text.split(",")))
-    return ",".join(re.sub(r"^\.(r|ref|referr?er)\s*:\s*", ".r:", entry) for entry in entries)
+    return ",".join(REFERRER.sub(r".r:\1", entry) for entry in entries)
 
 
 def _prefixed(name: str, properties: Json) -> Headers:

@@ -128,7 +128,8 @@ def _answer(service: Service, request: Request) -> Reply:
                     _require_role(request)
             reply = route.handler(request, *match.groups())
     except ApiError as error:
-        shape = plain_error if error.status == 401 else service.error_body
+        is_about_token = error.status == 401 and not request.caller.user_id
+        shape = plain_error if is_about_token else service.error_body
         reply = Reply(shape(error), error.status)
     except Exception as error:
         log.exception("%s %s failed", request.method, request.path)

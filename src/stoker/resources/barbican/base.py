@@ -1,13 +1,15 @@
 """What Barbican's types share: they never change, and their id is their URL."""
 
 import base64
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from stoker.cloud.references import path_of
-from stoker.model.context import Api, Context
+from stoker.model.context import Api, Cloud, Context, StackFacts
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, String
 from stoker.model.types import Created
+from stoker.resources import lengths
 from stoker.resources.rest import RestType
 
 BARBICAN = "key-manager"
@@ -46,8 +48,16 @@ class BarbicanType(RestType):
     def url(self, recorded: Object) -> str:
         return path_of(self.noun, str(recorded.physical_id))
 
+    def check_in_place(
+        self, home: StackFacts, resource: str, properties: Json, cloud: Cloud | None
+    ) -> Iterable[str]:
+        return lengths.check_texts(properties, "Barbican", "name")
+
     def normalize(self, properties: Json) -> Json:
         return {name: value for name, value in properties.items() if value not in ("", [])}
+
+    def stored_name(self, name: str) -> str:
+        return name
 
     def has_content(self, context: Context, item: Json) -> bool:
         """Whether the listed object is just what a create would send."""
@@ -76,7 +86,8 @@ class BarbicanType(RestType):
         return {}
 
     def _namesakes(self, context: Context) -> Iterator[Json]:
-        name = context.properties.get("name", context.object.name)
-        params = {"name": name.replace("\\", "_"), "limit": 100}  # the filter is an SQL pattern
+        name = self.stored_name(context.properties.get("name", context.object.name))
+        # The filter is an SQL pattern, which Barbican takes out of its URL encoding twice.
+        params = {"name": re.sub(r"[\\+%]", "_", name), "limit": 100}
         listed = self.api(context).list(f"/{self.list_key}", self.list_key, params=params)
         return (item for item in listed if item["name"] == name)

@@ -71,6 +71,9 @@ class Secret(BarbicanType):
         given = super().normalize(properties)
         return {"payload_content_type": TEXT} | given if "payload" in given else given
 
+    def stored_name(self, name: str) -> str:
+        return name.strip()
+
     def has_content(self, context: Context, item: Json) -> bool:
         notes = ("secret_type", "algorithm", "bit_length", "mode")
         if any(item.get(name) != context.properties.get(name) for name in notes):

@@ -1,17 +1,18 @@
 """A load balancer and all that hangs on it take one change at a time."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent, Busy, Conflict
-from stoker.model.context import Api, Cloud, Context
+from stoker.model.context import Api, Cloud, Context, StackFacts
 from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, String, ValueType
 from stoker.model.steps import Failure, Note, Remember, Steps, Wait
 from stoker.model.types import Created
+from stoker.resources import lengths
 from stoker.resources.nova.settings import strayed
 from stoker.resources.rest import RestType
 
@@ -79,6 +80,11 @@ class OctaviaType(RestType):
     busy_states = ("PENDING_CREATE", "PENDING_UPDATE")
     broken_states = ("ERROR", "PENDING_DELETE")
     parents: Sequence[str] = ()  # the properties that can name what it hangs on
+
+    def check_in_place(
+        self, home: StackFacts, resource: str, properties: Json, cloud: Cloud | None
+    ) -> Iterable[str]:
+        return lengths.check_texts(properties, "Octavia", "name", "description")
 
     def normalize(self, properties: Json) -> Json:
         return without_blanks(properties)

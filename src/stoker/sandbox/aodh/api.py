@@ -18,6 +18,7 @@ ACTIONS = {
 _SCHEMES = {
     f"{trust}{scheme}" for trust in ("", "trust+") for scheme in ("http", "https", "zaqar")
 } | {"trust+heat"}
+_ADMIN_SCHEMES = {"log", "test"}
 _ALARM = {
     "name": Field(p.text, REQUIRED),
     "type": Field(p.one_of(*rules.TYPES), REQUIRED),
@@ -99,8 +100,10 @@ def _save(request: Request, identity: Record) -> Record:
     for name in ACTIONS.values():
         alarm[name] = list(dict.fromkeys(alarm[name]))
         for url in alarm[name]:
-            if urlsplit(url).scheme not in _SCHEMES:
+            if (scheme := urlsplit(url).scheme) not in _SCHEMES | _ADMIN_SCHEMES:
                 raise ApiError(400, f"Unsupported action {url}")
+            if scheme in _ADMIN_SCHEMES and not request.caller.is_admin:
+                raise ApiError(401, f"You are not authorized to create action: {url}")
     rule = rules.stored_rule(type, given.get(f"{type}_rule"), identity["project_id"])
     alarm["description"] = alarm["description"] or f"{type} alarm rule"
     stamps = dict.fromkeys(("timestamp", "state_timestamp"), timestamp(pattern=p.PRECISE_TIME))
