@@ -80,3 +80,12 @@ def test_a_lost_reply_is_made_good_once_the_other_object_has_gone(world, sandbox
     fault = sandbox.inject(Fault(method, path, "lost_reply"))
     rival.update(template)
     assert fault.hits == 1
+
+
+def test_a_failed_create_leaves_a_types_encryption_alone(admin_world, sandbox):
+    kind = admin_world.create(hot({"type": cinder("VolumeType", name="safe")})).id_of("type")
+    template = hot({"lock": cinder("EncryptedVolumeType", volume_type=kind, provider="luks")})
+    admin_world.create(template)
+    sandbox.inject(Fault("POST", "/encryption$", status=502))
+    admin_world.create(template, expect="CREATE_FAILED").delete()
+    assert admin_world.cloud.api("block-storage").get(f"/types/{kind}/encryption")

@@ -10,6 +10,7 @@ from stoker.model.records import Json, Object
 from stoker.model.schema import Boolean, Integer, List, Map, String
 from stoker.model.steps import Steps
 from stoker.model.types import Created
+from stoker.resources import lookalikes
 from stoker.resources.nova.settings import edits, moves, strayed, stringified, unique_name
 from stoker.resources.rest import RestType
 
@@ -133,7 +134,13 @@ class EncryptedVolumeType(RestType):
         """Cinder answers with an empty map for a type that is not encrypted."""
         return cloud.api(self.service).read(_encryption_url(str(recorded.physical_id))) or None
 
+    def before_create(self, context: Context) -> Json:
+        return lookalikes.noted(context, self._alike(context))
+
     def find(self, context: Context) -> Sequence[str]:
+        return lookalikes.newer(context, self._alike(context))
+
+    def _alike(self, context: Context) -> Sequence[str]:
         kind = context.properties["volume_type"]
         found = self.api(context).read(_encryption_url(kind)) or {}
         return (
