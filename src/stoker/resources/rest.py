@@ -13,6 +13,7 @@ from stoker.model.steps import Failure, Steps, Wait
 from stoker.model.types import Created, ResourceType
 from stoker.model.values import EMPTY, same_value
 
+FEW = 3  # so many are read singly, which is cheaper than listing all that a project has
 IDS_PER_LISTING = 70  # keeps the URL under the 4 KB that gunicorn and uWSGI accept by default
 WORTH_LISTING_ALL = 3  # times as many items as are wanted
 

@@ -26,7 +26,6 @@ _WRITABLE: Record = {
 }
 _DIGEST = ("size", "virtual_size", "checksum", "os_hash_algo", "os_hash_value")
 _READ_ONLY = {*_DIGEST, "id", "status", "created_at", "updated_at", "self", "file", "schema"}
-_DISK_FORMATS = "ami ari aki vhd vhdx vmdk raw qcow2 vdi iso ploop"
 _CHOICES = {
     "visibility": ("public", "community", "shared", "private"),
     "container_format": (None, "ami", "ari", "aki", "bare", "ovf", "ova", "docker", "compressed"),

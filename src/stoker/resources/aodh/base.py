@@ -10,9 +10,8 @@ from stoker.model.records import Json, Object
 from stoker.model.schema import Boolean, Integer, List, Map, Schema, String
 from stoker.model.steps import Failure, Steps
 from stoker.model.types import Created
-from stoker.resources.rest import RestType
+from stoker.resources.rest import FEW, RestType
 
-FEW = 3  # so many are read singly, which is cheaper than listing all of a project's alarms
 STATES = {"alarm": "fires", "ok": "is quiet again", "insufficient_data": "lacks data"}
 ACTIONS = [f"{state}_actions" for state in STATES]
 SETTINGS = ("description", "enabled", "repeat_actions", "severity", "time_constraints")

@@ -8,9 +8,7 @@ from stoker.model.context import Cloud, Context
 from stoker.model.records import Json, Object, Role
 from stoker.model.steps import Failure, Steps, Wait
 from stoker.resources.cinder.backups import back_up
-from stoker.resources.rest import RestType
-
-FEW = 3  # so many are read singly, which is cheaper than listing all of a project's volumes
+from stoker.resources.rest import FEW, RestType
 
 
 class VolumeBase(RestType):

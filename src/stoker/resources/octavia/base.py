@@ -14,11 +14,10 @@ from stoker.model.steps import Failure, Note, Remember, Steps, Wait
 from stoker.model.types import Created
 from stoker.resources import lengths
 from stoker.resources.nova.settings import strayed
-from stoker.resources.rest import RestType
+from stoker.resources.rest import FEW, RestType
 
 SERVICE = "load-balancer"
 STATUS = "provisioning_status"
-FEW = 3  # so many are read singly, which is cheaper than a listing
 PROTOCOLS = ("TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP")
 
 NAME = String("Its name. By default one is generated.", update=True)
