@@ -60,7 +60,7 @@ def look_up_part(call: UserCall) -> Response:
 @routes.on("GET", STACK, "stacks:show")
 def show(call: UserCall) -> Json:
     with_outputs = call.query.flag("resolve_outputs", default=True)
-    view = call.service.view(stack := call.stack(or_deleted=True))
+    view = call.service.glance(stack := call.stack(or_deleted=True))
     shown = stack_details(call, stack, view)
     if with_outputs and stack.deleted_at is None:
         shown["outputs"] = list(map(show_output, reading.outputs(view)))

@@ -13,7 +13,8 @@ from stoker.store.errors import StoreUnavailable
 from stoker.store.reader import Reader
 
 SECONDS_TO_GATHER = 0.02  # for writes that nobody is waiting for
-RECORDS_AHEAD = 300  # of the last commit, before new work waits for the next
+RECORDS_AHEAD = 150  # of the last commit, before new work waits for the next
+RECORDS_IN_SHORT_COMMIT = 20  # new work waits for a longer one to end
 
 
 class JournalBroken(Exception):
@@ -34,8 +35,8 @@ class Batch:
     removed: dict[tuple[type, Any], Any] = field(default_factory=dict)
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def __bool__(self) -> bool:
-        return bool(self.kept or self.removed)
+    def __len__(self) -> int:
+        return len(self.kept) + len(self.removed)
 
 
 def _key(record: Any) -> tuple[type, Any]:
@@ -108,8 +109,11 @@ class Journal:
     async def keep_pace(self) -> None:
         """Keeps commits short, as a long one would hold up every other stack's."""
         async with self._pacing:
-            if len(self._open.kept) + len(self._open.removed) > RECORDS_AHEAD:
+            if len(self._open) > RECORDS_AHEAD:
                 await self.durable()
+            elif len(self._committing) > RECORDS_IN_SHORT_COMMIT:
+                # Beside a busy engine, it would wait for the interpreter after each row.
+                await self._committing.done.wait()
 
     def confirm(self) -> None:
         """From any thread. A failure here stops the loop, and is never taken for a resource's."""

@@ -153,7 +153,13 @@ class RootLoop(Workspace):
                 return first is not None and first.id != signal.id
 
             signals = [(each, repeats(each)) for each in reader.pending_signals(root_id)]
-            return News(reader.busy_stacks(root_id), reader.restless_objects(root_id), signals)
+            news = News(reader.busy_stacks(root_id), reader.restless_objects(root_id), signals)
+        # Here, as on the engine's thread a large stack's loading would hold up all the others.
+        if news.stacks:
+            self.tree.load_all()
+        for each in (*news.restless, *(signal for signal, _ in signals)):
+            self.tree.find_stack(each.stack_id)
+        return news
 
     def _take_up(self, news: News) -> None:
         for stack in news.stacks:

@@ -93,8 +93,6 @@ class Run:
 
     async def _work_through(self) -> None:
         action = self.operation.action
-        if self.operation.direct and action not in TOURS:
-            await self._work.calls.evaluate(self._tree.load_all)
         if action in TOURS:
             await Tour(self._work, self._mandate, self._stack_id, self._walker).run()
         elif action is Action.DELETE:

@@ -29,6 +29,7 @@ from stoker.store.database import Store
 R = TypeVar("R")
 
 PROTECTIONS_KEPT = 0.01  # seconds: less than a cloud write takes to be sent
+MOST_SKIMMED = 10  # resources of one stack; past that, reading them all at once is quicker
 
 
 class Tree:
@@ -71,15 +72,18 @@ class Tree:
 
     def load_one(self, stack: Stack, resource: str) -> None:
         """The stack's other resources are loaded only if they are asked for."""
-        self._begin_skimming(stack)
+        self.skim(stack.id, stack)
         self._load(stack.id, resource)
 
-    def skim(self, stack_id: str) -> None:
-        """Load the stack's resources one by one as they are named, until all are asked for."""
-        if stack_id not in self._stacks:
+    def skim(self, stack_id: str, just_read: Stack | None = None) -> None:
+        """Load the stack's resources one by one as they are named, for as long as they are few."""
+        if just_read is None and stack_id not in self._stacks:
             with self._read() as reader:
-                if found := reader.one(Stack, id=stack_id):
-                    self._begin_skimming(found)
+                just_read = reader.one(Stack, id=stack_id)
+        with self._loading:
+            if just_read and stack_id not in self._stacks:
+                self._skimmed[stack_id] = set()
+                self.learn(just_read)
 
     def revision(self, revision_id: str) -> Revision:
         if revision_id not in self._revisions:
@@ -285,19 +289,13 @@ class Tree:
         if known and (read_so_far is None or name in read_so_far):
             return
         with self._read() as reader:
-            if known and name is not None:
+            if known and name is not None and len(read_so_far or ()) < MOST_SKIMMED:
                 resources = reader.all(Resource, stack_id=stack_id, name=name)
                 objects = reader.all(Object, stack_id=stack_id, resource=name)
                 self._take([known], resources, objects, name)
             elif found := known or reader.one(Stack, id=stack_id):
                 resources = reader.all(Resource, stack_id=stack_id)
                 self._take([found], resources, reader.all(Object, stack_id=stack_id))
-
-    def _begin_skimming(self, stack: Stack) -> None:
-        with self._loading:
-            if stack.id not in self._stacks:
-                self._skimmed[stack.id] = set()
-                self.learn(stack)
 
     def _take(
         self,

@@ -8,7 +8,7 @@ from stoker.engine.workspace import Mandate
 from stoker.model.steps import Failure
 from stoker.plan.order import Graph, reverse
 
-STARTS_PER_TURN = 50  # so that a wide stack lets the other stacks' work in
+STARTS_PER_TURN = 5  # so that a wide stack lets the other stacks' work in
 
 
 class Walker:

@@ -11,7 +11,7 @@ from stoker.engine.view import StackView
 from stoker.model.caller import Caller
 from stoker.model.context import Cloud
 from stoker.model.records import Json, Stack
-from stoker.service.errors import not_found
+from stoker.service.errors import Refusal, not_found
 from stoker.store.database import Store
 from stoker.store.errors import StoreUnavailable
 
@@ -92,6 +92,15 @@ class Service:
             named = reader.stack_named(caller.project_id, name_or_id)
         return named or self.stack(caller, name_or_id)
 
+    def refuse_other_cloud(self, stack: Stack) -> None:
+        if stack.cloud != self.tenancy.cloud_id:
+            raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+
     def view(self, stack: Stack) -> StackView:
         """For reading. It loads only as much of the tree as is asked about."""
         return StackView(Tree(self.store, stack.root_id), self.runtime, stack.id)
+
+    def glance(self, stack: Stack) -> StackView:
+        """For a read that needs few of the stack's resources, or none. It loads no others."""
+        (view := self.view(stack)).tree.skim(stack.id, stack)
+        return view

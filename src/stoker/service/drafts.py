@@ -262,7 +262,7 @@ def _add_moves(
 
 
 def _protect_immutable(service: Service, stack: Stack, draft: Draft) -> None:
-    view = service.view(stack)
+    view = service.glance(stack)
     before = view.blueprint
     if fixed := [name for name, each in before.template.parameters.items() if each.immutable]:
         after = view.bound(draft.revision).parameters

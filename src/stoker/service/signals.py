@@ -25,7 +25,7 @@ HOOKS = tuple(
     f"{when}-{what}" for when in ("pre", "post") for what in ("create", "update", "delete")
 )
 # A request waits this long for its signal's outcome, so that the sender's next read shows it.
-OUTCOME_PAUSES = (0.002, 0.004, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.5)
+OUTCOME_PAUSES = (0.015, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5)
 
 
 def signal(
@@ -96,11 +96,12 @@ def send(
 ) -> Signal:
     where = {"root_id": stack.root_id, "stack_id": stack.id, "resource": name}
     sent = Signal(kind=kind, body=body, received_at=time.time(), **where, **bound)  # type: ignore[arg-type]
+    answered = service.store.outcome_of(sent.id)
     with service.store.write(root_id=stack.root_id) as transaction:
         transaction.put(sent)
     service.wake(stack.root_id)
     for pause in OUTCOME_PAUSES:
-        time.sleep(pause)
+        answered.wait(pause)
         with service.store.read() as reader:
             sent = reader.one(Signal, id=sent.id) or sent
         if sent.outcome is not None:

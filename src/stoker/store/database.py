@@ -8,6 +8,7 @@ from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache, cached
 from sqlalchemy import select
@@ -34,6 +35,7 @@ class Store:
     def __init__(self, path: Path | str, cipher: Cipher) -> None:
         """`path` is SQLite's file, or PostgreSQL's URL. Raises WrongKey and StoreUnavailable."""
         self.cipher, self.backend = cipher, _backend(path)
+        self._awaited: WeakValueDictionary[str, threading.Event] = WeakValueDictionary()
         # Neither ever changes.
         self._lean_revision = lru_cache(CACHED_REVISIONS)(self._read_revision)
         blobs: LRUCache[Any, tuple[Any, int]] = LRUCache(CACHED_BLOB_BYTES, itemgetter(1))
@@ -65,6 +67,13 @@ class Store:
             yield transaction
             if epoch is None:  # a loop needs no word of its own work
                 self.backend.announce(connection, scope, transaction.woken)
+        for signal_id in transaction.answered:
+            if awaited := self._awaited.get(signal_id):
+                awaited.set()
+
+    def outcome_of(self, signal_id: str) -> threading.Event:
+        """It is set once this process has stored the outcome. Another node's commit is not seen."""
+        return self._awaited.setdefault(signal_id, threading.Event())
 
     def revision(self, revision_id: str) -> Revision:
         return with_content(self._lean_revision(revision_id), self._blob)

@@ -47,6 +47,7 @@ class Transaction(Reader):
         super().__init__(connection, cipher, blob)
         self._insert = insert
         self.woken: set[str] = set()  # the roots for which it has stored work
+        self.answered: list[str] = []  # the signals whose outcomes it has stored
 
     def put(self, *records: object) -> None:
         """Insert the records, or overwrite those with the same keys."""
@@ -59,6 +60,8 @@ class Transaction(Reader):
                 self._connection.execute(upsert, [shape.to_row(self._cipher, it) for it in some])
             if kind in (Stack, Signal):
                 self.woken.update(record.root_id for record in same)
+            if kind is Signal:
+                self.answered += [signal.id for signal in same if signal.outcome is not None]
 
     def remove(self, *records: object) -> None:
         for kind, same in _by_class(records).items():

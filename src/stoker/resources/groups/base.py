@@ -140,7 +140,7 @@ class Group(Nested):
         if not (yield Nest(roster.child(kept, self.define), visit)):
             return False
         roster.keep_only(set(kept))
-        yield Remember(roster.as_data(context.child and context.child.stack.operation.id))
+        yield Remember(roster.as_data(context.child.stack.operation.id if context.child else None))
         yield from self.after_change(context, kept)
         return True
 
