@@ -1,7 +1,7 @@
 """`drift`, `repair`, `heal`, `why`, `history` and `rollback`, against a running server."""
 
 import pytest
-from support.commands import HEADER, outputs, stoker, stoker_json, write
+from support.commands import HEADER, outputs, read_until, started, stoker, stoker_json, write
 
 pytestmark = [pytest.mark.usefixtures("served"), pytest.mark.slow]
 
@@ -47,6 +47,27 @@ def test_drift_exits_3_until_it_is_repaired(served):
     assert "nothing to heal" in stoker("heal drifting --every 60 --at-once 2").stdout
     assert stoker_json("heal drifting")["healing"]["at_once"] == 2
     assert stoker_json("heal drifting --off")["healing"]["state"] == "off"
+
+
+@pytest.mark.parametrize("command", ["repair", "rollback"])
+def test_an_interrupted_command_is_followed_when_it_is_run_again(served, command):
+    write({"t.yaml": PORT})
+    stoker(f"up {command} -t t.yaml --yes")
+    nic = outputs(stoker_json(f"up {command} -t t.yaml -P label=two --yes")["stack"])["nic"]
+    neutron = {"service_type": "network"}
+    served.put(f"/v2.0/ports/{nic}", json={"port": {"name": "mine"}}, endpoint_filter=neutron)
+    faults = served.get_endpoint(service_type="identity").partition("/identity")[0]
+    faults += "/sandbox/faults"
+    held = served.post(faults, json={"method": "PUT", "path": nic, "kind": "hold"}).json()
+
+    with started(f"{command} {command} --yes") as first:
+        read_until(first, "UPDATE_IN_PROGRESS  nic")
+    revisions = stoker_json(f"history {command}")["revisions"]
+    with started(f"{command} {command}") as second:
+        read_until(second, "already under way")
+        served.post(f"{faults}/{held['id']}/release")
+        assert second.wait() == 0
+    assert len(stoker_json(f"history {command}")["revisions"]) == len(revisions)
 
 
 def test_a_failed_update_is_explained_listed_and_rolled_back():

@@ -34,12 +34,20 @@ def carry_out(
     ends_as: str = "UPDATE_COMPLETE",
 ) -> None:
     """For a stack that exists. Raises CommandFailed unless it ends well, or is settled already."""
-    show_plan(terminal, plan, verbose=verbose)
-    agree(terminal, plan, consent)
-    if not plan["settled"]:
+    if is_wanted(terminal, plan, consent, verbose=verbose):
         with resumable(client):
             submit()
+    if not plan["settled"]:
         wait(client, terminal, plan, plan["stack_id"], ends_as)
+
+
+def is_wanted(terminal: Terminal, plan: Json, consent: Consent, *, verbose: bool) -> bool:
+    """Shows the plan and asks. False if nothing need be submitted; raises if it is turned down."""
+    if plan["under_way"]:
+        return False
+    show_plan(terminal, plan, verbose=verbose)
+    agree(terminal, plan, consent)
+    return not plan["settled"]
 
 
 def approval(plan: Json, consent: Consent) -> Json:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stoker.cli import plan_file
-from stoker.cli.applying import agree, resumable, stop_if_impossible, wait
+from stoker.cli.applying import is_wanted, resumable, stop_if_impossible, wait
 from stoker.cli.client import Client, route_of
 from stoker.cli.commands.arguments import Consent
 from stoker.cli.errors import CommandFailed, Conflict, NotFound, WrongUsage
@@ -104,10 +104,8 @@ def down(invocation: Invocation, name: str, *, yes: bool, verbose: bool) -> None
             terminal.document({"plan": None, "stack": deleted[0]})
             return
         path = route_of(stack)
-        if not found["under_way"]:
-            show_plan(terminal, found, verbose=verbose)
-            # To ask for a stack's end is to ask for that of its data. `protect` guards against it.
-            agree(terminal, found, Consent(yes=yes, allow_data_loss=True))
+        # To ask for a stack's end is to ask for that of its data. `protect` guards against it.
+        if is_wanted(terminal, found, Consent(yes=yes, allow_data_loss=True), verbose=verbose):
             with resumable(client):
                 client.send("DELETE", *path)
         wait(client, terminal, found, stack["id"], "DELETE_COMPLETE")
@@ -136,10 +134,7 @@ def _start(
     client: Client, terminal: Terminal, request: Json, found: Json, consent: Consent, verbose: bool
 ) -> str:
     """Returns the stack's id."""
-    if not found["under_way"]:
-        show_plan(terminal, found, verbose=verbose)
-        agree(terminal, found, consent)
-    if found["under_way"] or found["settled"]:
+    if not is_wanted(terminal, found, consent, verbose=verbose):
         return str(found["stack_id"])
     body = request | {"digest": found["digest"], "force": consent.force}
     with resumable(client), terminal.busy("Checking that the plan still holds"):
