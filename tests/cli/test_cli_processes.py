@@ -118,6 +118,6 @@ def test_a_command_loads_only_what_it_needs(served, arguments, unneeded):
 
 
 def test_the_command_line_loads_without_the_service():
-    code = "import sys, stoker.cli.main; print(*sys.modules)"
+    code = "import sys; from stoker.cli.main import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"openstack", "sqlalchemy", "pydantic", "requests", "uvicorn"}.isdisjoint(loaded)

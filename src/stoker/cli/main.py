@@ -19,33 +19,25 @@ from stoker.cli.commands import (
     steering,
     trying,
 )
+from stoker.cli.commands.arguments import (
+    Converge,
+    Environments,
+    Name,
+    ParameterFiles,
+    Parameters,
+    Template,
+    Verbose,
+    Yes,
+)
+from stoker.cli.commands.changing import down, plan, up
+from stoker.cli.commands.looking import events, list_stacks, show, types, validate
+from stoker.cli.commands.running import sandbox, serve
 
-__all__ = [
-    *("app", "main", "stoker"),
-    # Programs import these from here too.
-    *(
-        "down",
-        "events",
-        "list_stacks",
-        "plan",
-        "sandbox",
-        "serve",
-        "show",
-        "types",
-        "up",
-        "validate",
-    ),
-    *(
-        "Converge",
-        "Environments",
-        "Name",
-        "ParameterFiles",
-        "Parameters",
-        "Template",
-        "Verbose",
-        "Yes",
-    ),
-]
+# Programs import the first commands, and their arguments, from here too.
+__all__ = ["app", "main", "stoker"]
+__all__ += ["down", "events", "list_stacks", "plan", "sandbox", "serve", "show", "types", "up"]
+__all__ += ["Converge", "Environments", "Name", "ParameterFiles", "Parameters", "Template"]
+__all__ += ["Verbose", "Yes", "validate"]
 
 PANELS = {
     "Try it": ("demo", "examples"),
