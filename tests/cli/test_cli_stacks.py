@@ -111,3 +111,15 @@ def test_users_text_cannot_style_or_steer_the_terminal(monkeypatch):
     assert "[bold]:smile:" in said
     assert "\x1b]" not in said and "\x07" not in said
     assert stoker_json("show raw -o text") == text
+
+
+def test_a_terminal_wraps_between_words_and_a_pipe_does_not(monkeypatch):
+    words = ["漢字"] * 12 + [f"https://example.org/{'a' * 40}", "end"]
+    write({"t.yaml": ECHO, "value": " ".join(words)})
+    piped = stoker("up wrapped -t t.yaml --parameter-file text=value --yes").stdout
+    assert piped.endswith(f"  text  {' '.join(words)}\n")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "40")
+    start, *rest = stoker("show wrapped").stdout.splitlines()[-4:]
+    assert start == f"  text  {' '.join(words[:6])}"
+    assert rest == [" " * 8 + line for line in (" ".join(words[6:12]), *words[12:])]
