@@ -121,6 +121,33 @@ def test_a_nested_stack_lends_nobody_its_roots_roles(host):
     assert member.error("PUT", nested, {"template": NETWORK})[:2] == (403, "Forbidden")
 
 
+@pytest.mark.parametrize("kind", ["Config", "Deployment"])
+def test_adopting_another_projects_software_leaves_it_with_its_owner(host, api, kind):
+    config = api.call("POST", "/software_configs", {"config": "private"})["software_config"]
+    wanted = {"config_id": config["id"], "server_id": "web", "input_values": {"a": "private"}}
+    deployment = api.call("POST", "/software_deployments", wanted)["software_deployment"]
+    records = [f"/software_deployments/{deployment['id']}", f"/software_configs/{config['id']}"]
+    before = list(map(api.get, records))
+
+    def template(**more):
+        silent = {"server": "web", "signal_transport": "NO_SIGNAL"} if kind == "Deployment" else {}
+        return hot({"it": resource(f"OS::Heat::Software{kind}", **silent, **more)})
+
+    other, named = host.client("sandbox-alt"), config if kind == "Config" else deployment
+    data = {"template": template(), "resources": {"it": {"resource_id": named["id"]}}}
+    ends_as = "ADOPT_FAILED" if kind == "Config" else "ADOPT_COMPLETE"
+    url = other.create(None, adopt_stack_data=data, expect=ends_as)
+    assert "private" not in str(other.get(url + "/resources/it"))
+    if kind == "Deployment":
+        other.update(url, template(name="again"), expect="UPDATE_FAILED")
+    other.delete(url)
+    assert list(map(api.get, records)) == before
+
+    other.create(None, adopt_stack_data=data, expect=ends_as)
+    for record in records:
+        api.call("DELETE", record, expect=204)
+
+
 def test_calls_for_a_user_have_the_service_users_tls_settings_and_interface(host, api, tmp_path):
     (authority := tmp_path / "ca.pem").touch()
     config = host.sandbox.cloud_config("sandbox-service") | {"cacert": str(authority)}

@@ -76,8 +76,13 @@ def create_config(
 def delete_config(service: Service, caller: Caller, config_id: str) -> None:
     with service.store.write(project_id=caller.project_id) as transaction:
         found = _config(transaction, caller, config_id)
-        in_a_stack = transaction.one(Object, physical_id=config_id)
-        if in_a_stack or transaction.one(Deployment, config_id=config_id):
+        # Another project's adoption can name this id too, though it gets nothing by it.
+        homes = [
+            transaction.one(Stack, id=item.stack_id, project_id=caller.project_id)
+            for item in transaction.all(Object, physical_id=config_id)
+        ]
+        deployed = transaction.one(Deployment, config_id=config_id)
+        if deployed or any(homes):
             message = f"Software config with id {config_id} can not be deleted as it is referenced."
             raise Refusal(message, "InvalidRestrictedAction")
         transaction.remove(found)
