@@ -11,7 +11,7 @@ from anyio import CapacityLimiter, to_thread
 from starlette import routing
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from stoker.api.calls import Call, UserCall
@@ -21,7 +21,7 @@ from stoker.api.options import ApiOptions
 from stoker.api.policy import Policy
 from stoker.api.routing import Route
 from stoker.api.table import ROUTES
-from stoker.api.wire import answer, bad_request
+from stoker.api.wire import answer, bad_request, read_body
 from stoker.hot.limits import EXCEEDED, wording
 from stoker.model import tracing
 from stoker.model.caller import Caller
@@ -71,9 +71,8 @@ class _Gate:
             tracing.stack_id.set(request.path_params.get("stack_id", "")[:LONGEST_REQUEST_ID])
             try:
                 _refuse_unstorable(request, route)
-                call = Call(
-                    self._service, self._options, request, await _content(request, *largest)
-                )
+                content = await read_body(request, *largest, EXCEEDED)
+                call = Call(self._service, self._options, request, content)
                 return await _run_in(threads, partial(self._run, route, call))
             except Exception as error:
                 return explain(error, tracing.request_id.get() or "")
@@ -135,18 +134,6 @@ async def _run_in(threads: CapacityLimiter, work: Callable[[], Response]) -> Res
         return await to_thread.run_sync(context.run, work, limiter=threads)
     finally:
         tracing.stack_id.set(context.get(tracing.stack_id))
-
-
-async def _content(request: Request, most: int, refusal: str) -> bytes:
-    content = bytearray()
-    try:
-        async for chunk in request.stream():
-            content += chunk
-            if len(content) > most:
-                raise Refusal(refusal, EXCEEDED)
-    except ClientDisconnect:
-        raise bad_request("The body was cut short.") from None
-    return bytes(content)
 
 
 def _refuse_unstorable(request: Request, route: Route) -> None:

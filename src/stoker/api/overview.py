@@ -13,7 +13,7 @@ from stoker.engine.secrecy import Secrets
 from stoker.hot.template import Template, parse_template
 from stoker.model.records import Event, Json, Status
 from stoker.resources.groups.sizing import Sizing
-from stoker.service import outline
+from stoker.service import events, outline
 from stoker.service.group_story import group_story
 from stoker.service.timeline import Span, timeline
 from stoker.store.queries import Page
@@ -58,9 +58,10 @@ def activity(call: UserCall) -> Json:
     stack, query = call.stack(or_deleted=True), call.query
     limit = min(query.count("limit") or 100, MOST_EVENTS)
     page = Page(limit=limit + 1, marker=query.text("marker"), descending=True)
-    found = outline.latest_events(call.service, stack, page, failures_only=query.flag("failed"))
-    events = [_event(event) | {"path": path} for event, path in found[:limit]]
-    return {"events": events, "more": len(found) > limit}
+    found = events.of_tree(call.service, stack, page, failures_only=query.flag("failed"))
+    located = events.located(call.service, stack, found[:limit])
+    shown = [_event(event) | {"path": path} for event, path in located]
+    return {"events": shown, "more": len(found) > limit}
 
 
 @routes.on("GET", STACK + "/groups/{name:path}", "resource:index")

@@ -16,6 +16,7 @@ from stoker.service import plans, review
 from stoker.service.applying import MOVED, apply_plan
 from stoker.service.digests import Digest
 from stoker.service.errors import not_found
+from stoker.service.events import history
 
 routes = Routes()
 
@@ -92,7 +93,7 @@ def review_template(call: UserCall) -> Json:
 def progress(call: UserCall) -> Json:
     """The status is read first, so the events never end before the one that announced it."""
     stack, query = call.service.stack(call.caller, call.path["stack_id"]), call.query
-    found = review.history(
+    found = history(
         call.service,
         stack,
         query.text("marker"),

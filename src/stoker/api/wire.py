@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NoReturn
 
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from stoker.hot import limits
@@ -23,6 +24,19 @@ _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 def bad_request(message: str) -> Refusal:
     return Refusal(message, "HTTPBadRequest")
+
+
+async def read_body(request: Request, most: int, too_large: str, kind: str) -> bytes:
+    """Beyond `most` bytes, it is refused with these words and this error type."""
+    content = bytearray()
+    try:
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > most:
+                raise Refusal(too_large, kind)
+    except ClientDisconnect:
+        raise bad_request("The body was cut short.") from None
+    return bytes(content)
 
 
 def decode(content: bytes, *, any_text: bool = False) -> Any:

@@ -12,12 +12,13 @@ import signal
 import subprocess
 import sys
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 from queue import LifoQueue
 from typing import Any
+
+from cachetools import LRUCache
 
 from stoker.hot import limits
 from stoker.hot.constraints import matches_whole
@@ -45,7 +46,7 @@ class IsolatedRunner:
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
-        self._replies: OrderedDict[bytes, bytes] = OrderedDict()
+        self._replies: LRUCache[bytes, bytes] = LRUCache(_CACHED_REPLIES)
         self._replies_lock = threading.Lock()
 
     def yaql(self, expression: str, data: Any) -> Any:
@@ -66,8 +67,7 @@ class IsolatedRunner:
         request = json.dumps([task, *arguments], default=str).encode()
         key = hashlib.sha256(request).digest()
         with self._replies_lock:
-            if line := self._replies.get(key):
-                self._replies.move_to_end(key)
+            line = self._replies.get(key)
         if line is None:
             may_take_long()
             worker = self._idle.get()
@@ -76,19 +76,14 @@ class IsolatedRunner:
             finally:
                 self._idle.put(worker)
             if repeatable and len(line) <= _CACHED_REPLY_BYTES:
-                self._remember(key, line)
+                with self._replies_lock:
+                    self._replies[key] = line
         reply = json.loads(line)
         if "late" in reply:
             raise limits.OutOfTime(Problem(reply["late"], kind=limits.EXCEEDED))
         if "error" in reply:
             raise ValueError(reply["error"])
         return reply["result"]
-
-    def _remember(self, key: bytes, line: bytes) -> None:
-        with self._replies_lock:
-            self._replies[key] = line
-            if len(self._replies) > _CACHED_REPLIES:
-                self._replies.popitem(last=False)
 
 
 class _Worker:

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from anyio import to_thread
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from stoker.api.calls import Call
 from stoker.api.errors import explain
 from stoker.api.options import ApiOptions
-from stoker.api.wire import bad_request
+from stoker.api.wire import read_body
 from stoker.console import guards
 from stoker.console.doorway import Doorway
 from stoker.console.keystone import Keystone
@@ -84,8 +84,9 @@ class Console:
         handlers = {"GET": doorway.show, "POST": doorway.sign_in, "DELETE": doorway.sign_out}
         if method not in handlers:
             raise Refusal(f"{method} is not allowed here.", "HTTPMethodNotAllowed")
-        call = replace(call, content=await _short_body(call.request))
-        return await to_thread.run_sync(handlers[method], call)
+        too_large = f"A sign-in may have at most {LONGEST_SIGN_IN} bytes."
+        content = await read_body(call.request, LONGEST_SIGN_IN, too_large, "HTTPBadRequest")
+        return await to_thread.run_sync(handlers[method], replace(call, content=content))
 
     async def _call_api(
         self, session: Session, below: str, scope: Scope, receive: Receive, send: Send
@@ -104,14 +105,3 @@ async def _send_guarded(send: Send, message: Message) -> None:
         headers.update(guards.ANSWER_HEADERS)
         headers.setdefault("Cache-Control", "no-store")
     await send(message)
-
-
-async def _short_body(request: Request) -> bytes:
-    content = b""
-    try:
-        async for chunk in request.stream():
-            if len(content := content + chunk) > LONGEST_SIGN_IN:
-                raise bad_request(f"A sign-in may have at most {LONGEST_SIGN_IN} bytes.")
-    except ClientDisconnect:
-        raise bad_request("The body was cut short.") from None
-    return content

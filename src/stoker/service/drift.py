@@ -18,7 +18,6 @@ from stoker.model.steps import Failure
 from stoker.model.types import NestingType
 from stoker.model.watch import Sighting, Watch
 from stoker.service.core import Service
-from stoker.service.errors import Refusal
 from stoker.service.places import Spot, place_of, spots
 from stoker.service.showing import readable
 from stoker.store.queries import StackQuery
@@ -74,8 +73,7 @@ class Drift:
 
 def detect(service: Service, stack: Stack) -> Drift:
     """Look at the cloud now, and keep the sum of it for listings."""
-    if stack.cloud != service.tenancy.cloud_id:
-        raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    service.refuse_other_cloud(stack)
     found = asyncio.run(look(service, stack))
     if stack.parent_id is None:
         with service.store.write(root_id=stack.root_id) as transaction:

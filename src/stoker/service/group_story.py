@@ -9,6 +9,7 @@ from stoker.resources.groups.policy import ScalingPolicy
 from stoker.service import outline, reading
 from stoker.service.core import Service
 from stoker.service.errors import Refusal
+from stoker.service.places import is_group
 from stoker.store.queries import EventQuery, Page
 
 EVENTS_READ = 5000
@@ -40,7 +41,7 @@ def group_story(service: Service, stack: Stack, name: str) -> GroupStory:
     if (resource := view.tree.resource(stack.id, name)) is None:
         raise reading.no_such_resource(stack, name)
     item = view.tree.main(stack.id, name, Role.CURRENT, Role.PENDING, Role.RETIRED)
-    if item is None or not outline.is_group(view, item):
+    if item is None or not is_group(view, item):
         raise Refusal(f"The resource {name} is not a group, or is not made yet.", "NotFound")
     nested = view.tree.child(item)
     members = outline.nodes(view.of(item.id)) if nested else []

@@ -11,10 +11,9 @@ from stoker.model import tracing
 from stoker.model.credentials import Credential, key_of_token, split_key
 from stoker.model.records import Json, Object, Resource, Signal, Stack
 from stoker.resources.guests.polling import logical_id
-from stoker.service import signals
+from stoker.service import reading, signals
 from stoker.service.core import Service
 from stoker.service.errors import Refusal
-from stoker.service.software import deployments_metadata
 
 
 class Denied(Refusal):
@@ -84,13 +83,8 @@ def poll(service: Service, guest: Guest) -> tuple[Resource, Json]:
     """A server that is being replaced still sees its own deployments, and not its successor's."""
     view = service.view(guest.stack)
     view.tree.load_one(guest.stack, guest.item.resource)
-    context = view.context(guest.item)
-    shown = context.kind.shown_metadata(context)
-    if context.kind.polls_deployments(guest.item.properties):
-        project_id = guest.stack.project_id
-        offered = deployments_metadata(service.store, project_id, context.id, for_guest=True)
-        shown = shown | {"deployments": offered}
-    return context.resource, shown
+    shown = reading.object_metadata(service, view, guest.item, for_guest=True)
+    return view.context(guest.item).resource, shown
 
 
 def signal(service: Service, guest: Guest, body: Any, request_id: str | None) -> Signal:

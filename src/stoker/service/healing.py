@@ -30,8 +30,7 @@ def turn_on(service: Service, caller: Caller, stack: Stack, every: int, at_once:
     if stack.parent_id is not None:
         root = service.stack(caller, stack.root_id)
         raise Refusal(f"{stack.name} is a nested stack. Self-healing is set on {root.name}.")
-    if stack.cloud != service.tenancy.cloud_id:
-        raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    service.refuse_other_cloud(stack)
     if stack.action is Action.DELETE:
         raise Refusal(f"Healing a stack that is {stack.state} is not supported.")
     refuse_stronger_trust(service, caller, stack)

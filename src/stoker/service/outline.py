@@ -1,20 +1,14 @@
-"""A stack at a glance: its place in its tree, its resources, and its latest events.
+"""A stack at a glance: its place in its tree, and its resources.
 
 No nested stack is loaded but a group's, so the cost does not grow with what its members hold.
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from stoker.engine.view import StackView
-from stoker.model.records import Event, Object, Resource, Role, Stack, Status
-from stoker.resources.groups.base import Group
-from stoker.service import reading
-from stoker.service.core import Service
-from stoker.service.errors import not_found
-from stoker.store.queries import EventQuery, Page
+from stoker.model.records import Object, Resource, Role, Stack
+from stoker.service.places import is_group
 
 
 @dataclass(frozen=True)
@@ -48,10 +42,6 @@ def nodes(view: StackView) -> list[Node]:
     return found
 
 
-def is_group(view: StackView, item: Object) -> bool:
-    return isinstance(view.runtime.types.get(item.type), Group)
-
-
 def ancestors(view: StackView, stack: Stack) -> list[Ancestor]:
     """From the root down."""
     found: list[Ancestor] = []
@@ -62,23 +52,3 @@ def ancestors(view: StackView, stack: Stack) -> list[Ancestor]:
             found.insert(0, Ancestor(parent, str(stack.parent_resource), grouped))
             stack = parent
     return found
-
-
-def latest_events(
-    service: Service, stack: Stack, page: Page, *, failures_only: bool
-) -> list[tuple[Event, Sequence[str]]]:
-    """Of a stack and all below it, each with the resource names that lead to its own."""
-    matching = {"status": [Status.FAILED]} if failures_only else {}
-    query = EventQuery(stack_ids=(), matching=matching, page=page)
-    events, _ = reading.events(service, stack, query, service.runtime.limits.nesting)
-    with service.store.read() as reader:
-
-        @cache
-        def path_of(stack_id: str | None) -> tuple[str, ...]:
-            if stack_id == stack.id:
-                return ()
-            if (inner := reader.one(Stack, id=stack_id)) is None:
-                raise not_found("Stack", str(stack_id))
-            return (*path_of(inner.parent_id), str(inner.parent_resource))
-
-        return [(it, (*path_of(it.stack_id), *filter(None, [it.resource]))) for it in events]

@@ -8,7 +8,6 @@ from stoker.engine.view import StackView
 from stoker.hot.definitions import ResourceDefinition
 from stoker.hot.problems import Place, TemplateError, did_you_mean
 from stoker.model.records import Object, Resource, Revision, Role, Stack
-from stoker.model.steps import Failure
 from stoker.resources.groups.base import Group
 from stoker.service.errors import Refusal
 
@@ -61,10 +60,7 @@ def spelt(path: Path) -> str:
 
 
 def is_group(view: StackView, item: Object | None) -> bool:
-    try:
-        return item is not None and isinstance(view.kind(item), Group)
-    except Failure:
-        return False
+    return item is not None and isinstance(view.runtime.types.get(item.type), Group)
 
 
 def place_of(view: StackView, name: str, before: float | None = None) -> Place:

@@ -90,12 +90,16 @@ def metadata(service: Service, stack: Stack, name: str) -> Json:
     return found.metadata if item is None else object_metadata(service, view, item)
 
 
-def object_metadata(service: Service, view: StackView, item: Object) -> Json:
+def object_metadata(
+    service: Service, view: StackView, item: Object, *, for_guest: bool = False
+) -> Json:
     context = view.context(item)
     shown = context.kind.shown_metadata(context)
     if not context.kind.polls_deployments(item.properties):
         return shown
-    offered = deployments_metadata(service.store, view.stack.project_id, context.id)
+    offered = deployments_metadata(
+        service.store, view.stack.project_id, context.id, for_guest=for_guest
+    )
     return shown | {"deployments": offered}
 
 

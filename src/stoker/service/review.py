@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 from stoker.engine.validation import Judged, Validation
 from stoker.hot.problems import Problem
 from stoker.hot.unknown import is_known
 from stoker.hot.values import MASK
 from stoker.model.caller import Caller
-from stoker.model.records import Action, Event, Json, Revision, Stack, Status
-from stoker.service import reading
+from stoker.model.records import Action, Json, Revision, Stack, Status
 from stoker.service.core import Service
 from stoker.service.drafts import Draft, StackRequest, draft_create
-from stoker.store.queries import EventQuery, Page
-
-ASKED_BY_USERS = (Action.CREATE, Action.UPDATE, Action.DELETE)
+from stoker.service.events import ASKED_BY_USERS as ASKED_BY_USERS
+from stoker.service.events import history as history
 
 
 @dataclass(frozen=True)
@@ -82,39 +79,3 @@ def _is_present_revision(service: Service, stack: Stack, draft: Draft) -> bool:
 
     present = service.store.revision(stack.revision_id)
     return not draft.revision.moves and content(present) == content(draft.revision)
-
-
-def history(
-    service: Service, stack: Stack, marker: str | None, *, latest: bool, limit: int
-) -> list[tuple[Event, tuple[str, ...]]]:
-    """Events of a stack and all below it, each with the resource names that lead to its own.
-
-    They follow `marker` or, with `latest`, begin where the last create, update or delete began.
-    """
-    start = _last_start(service, stack) if latest else []
-    page = Page(limit=limit, marker=start[0].id if start else marker)
-    query, depth = EventQuery(stack_ids=(), page=page), service.runtime.limits.nesting
-    tree = service.view(stack).tree
-
-    @cache
-    def path_of(stack_id: str) -> tuple[str, ...]:
-        if stack_id == stack.id:
-            return ()
-        inner = tree.stack(stack_id)
-        return (*path_of(str(inner.parent_id)), str(inner.parent_resource))
-
-    return [
-        (event, (*path_of(event.stack_id), *filter(None, [event.resource])))
-        for event in (*start, *reading.events(service, stack, query, depth)[0])
-    ]
-
-
-def _last_start(service: Service, stack: Stack) -> list[Event]:
-    query = EventQuery(
-        stack_ids=(),
-        resources=[stack.name],
-        matching={"action": ASKED_BY_USERS, "status": [Status.IN_PROGRESS]},
-        page=Page(descending=True),
-    )
-    # A resource may have the name of its stack.
-    return [event for event in reading.events(service, stack, query)[0] if not event.resource][:1]

@@ -11,11 +11,11 @@ from stoker.resources.groups.named import ResourceGroup
 from stoker.resources.groups.roster import protected_members
 from stoker.resources.groups.scaling import ScalingGroup
 from stoker.resources.groups.sizing import Sizing
-from stoker.service import reading, signals
+from stoker.service import events, signals
 from stoker.service.core import Service
 from stoker.service.errors import Refusal
 from stoker.service.places import resource_at
-from stoker.store.queries import EventQuery, Page
+from stoker.store.queries import Page
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,7 @@ def group_state(service: Service, stack: Stack, path: str) -> GroupState:
 def scale(service: Service, stack: Stack, path: str, size: int, remove: Sequence[str]) -> Signal:
     """Members are named by their names, or by their ids in the cloud."""
     kind, group = _group(service, stack, path)
-    if group.stack.cloud != service.tenancy.cloud_id:
-        raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    service.refuse_other_cloud(stack)
     for each in (stack, group.stack):
         if each.action in (Action.SUSPEND, Action.DELETE):
             raise Refusal(f"Scaling a group of a stack that is {each.state} is not supported.")
@@ -68,9 +67,8 @@ def scale(service: Service, stack: Stack, path: str, size: int, remove: Sequence
 
 def last_event_id(service: Service, stack: Stack) -> str | None:
     """Of the stack and all below it."""
-    query = EventQuery(stack_ids=(), page=Page(limit=1, descending=True))
-    events, _ = reading.events(service, stack, query, service.runtime.limits.nesting)
-    return events[0].id if events else None
+    newest = events.of_tree(service, stack, Page(limit=1, descending=True))
+    return newest[0].id if newest else None
 
 
 def _group(service: Service, stack: Stack, path: str) -> tuple[ScalingGroup, ObjectContext]:

@@ -1,18 +1,19 @@
 """Why a stack is as it is: what failed, innermost first, and what is being waited for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from stoker.engine.secrecy import Secrets
 from stoker.engine.view import StackView
 from stoker.hot.problems import Place
 from stoker.model.records import Action, Deployment, Event, Object, Role, Stack, Status
-from stoker.service import reading
+from stoker.service import events
 from stoker.service.core import Service
 from stoker.service.places import Path, Spot, place_of, spots
 from stoker.store.queries import EventQuery, Page
 
+# So not the rollback that follows a failure.
 ASKED_FOR = [each for each in Action if each not in (Action.ROLLBACK, Action.SIGNAL)]
 
 
@@ -56,16 +57,15 @@ class _Inquiry:
     def __init__(self, service: Service, view: StackView) -> None:
         self._service, self._view, self._stack = service, view, view.stack
         self._spots, self._secrets = list(spots(view, *Role)), Secrets(view)
-        self._start = self._last_start()
+        self._start = events.last_start(service, view.stack, ASKED_FOR)
 
     def explanation(self) -> Explanation:
         failed = [spot for spot in self._spots if spot.resource.status is Status.FAILED]
+        above = _enclosing(spot.path for spot in failed)
         failures = {each.path: each for each in self._from_events()}
-        for spot in _innermost(failed):
-            failures[spot.path] = self._failure_of(spot)
-        outer = {path[:length] for path in failures for length in range(1, len(path))}
+        failures |= {it.path: self._failure_of(it) for it in failed if it.path not in above}
         waits = [wait for spot in self._spots if (wait := self._wait_of(spot))]
-        around = {wait.path[:length] for wait in waits for length in range(1, len(wait.path))}
+        outer, around = _enclosing(failures), _enclosing(wait.path for wait in waits)
         return Explanation(
             self._stack,
             sorted((it for it in failures.values() if it.path not in outer), key=self._rank),
@@ -95,13 +95,13 @@ class _Inquiry:
         went_wrong = stack.status is Status.FAILED or stack.action is Action.ROLLBACK
         if self._start is None or not went_wrong:
             return
-        page, depth = Page(marker=self._start.id), self._service.runtime.limits.nesting
-        query = EventQuery(stack_ids=(), matching={"status": [Status.FAILED]}, page=page)
-        for event in reading.events(self._service, stack, query, depth)[0]:
+        page = Page(marker=self._start.id)
+        found = events.of_tree(self._service, stack, page, failures_only=True)
+        for event, path in events.located(self._service, stack, found):
             if event.resource is not None and event.action is not Action.SIGNAL:
                 view = self._view.of(event.stack_id)
                 yield Failed(
-                    path=(*self._path_to(view.stack), event.resource),
+                    path=path,
                     type=event.type,
                     state=f"{event.action}_{event.status}",
                     physical_id=event.physical_id,
@@ -146,7 +146,9 @@ class _Inquiry:
 
     def _of_guest(self, item: Object) -> str:
         with self._service.store.read() as reader:
-            deployment = reader.one(Deployment, id=item.physical_id)
+            deployment = reader.one(
+                Deployment, id=item.physical_id, project_id=self._stack.project_id
+            )
         if deployment is None:
             return ""
         if deployment.fetched_at:
@@ -155,12 +157,6 @@ class _Inquiry:
             "The guest has not been seen to fetch the deployment. "
             "Is its agent running, and can it reach Stoker?"
         )
-
-    def _path_to(self, stack: Stack) -> Path:
-        if stack.id == self._stack.id:
-            return ()
-        parent = self._view.tree.stack(str(stack.parent_id))
-        return (*self._path_to(parent), str(stack.parent_resource))
 
     def _latest_event(self, spot: Spot) -> Event | None:
         query = EventQuery(
@@ -172,21 +168,9 @@ class _Inquiry:
         with self._service.store.read() as reader:
             return next((event for event in reader.events(query) if event.resource), None)
 
-    def _last_start(self) -> Event | None:
-        """Of the last operation that was asked for, and not of the rollback that followed it."""
-        query = EventQuery(
-            stack_ids=[self._stack.id],
-            resources=[self._stack.name],
-            matching={"action": ASKED_FOR, "status": [Status.IN_PROGRESS]},
-            page=Page(descending=True),
-        )
-        with self._service.store.read() as reader:
-            return next((event for event in reader.events(query) if not event.resource), None)
 
-
-def _innermost(found: list[Spot]) -> list[Spot]:
-    outer = {spot.path[:length] for spot in found for length in range(1, len(spot.path))}
-    return [spot for spot in found if spot.path not in outer]
+def _enclosing(paths: Iterable[Path]) -> set[Path]:
+    return {path[:length] for path in paths for length in range(1, len(path))}
 
 
 def _without_path(reason: str, name: str) -> str:
