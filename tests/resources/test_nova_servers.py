@@ -5,6 +5,7 @@ from cryptography.hazmat.primitives import serialization
 from support.networks import LAN, ref
 from support.servers import node, nova, restore, server_of, take_snapshot, unique, wiring
 from support.templates import hot
+from support.world import eventually
 
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action
@@ -217,3 +218,17 @@ def test_a_lost_create_does_not_take_a_strangers_group_of_the_same_name(world):
     left = [group["id"] for group in groups if group["name"] == name]
     compute.delete(f"/os-server-groups/{theirs}")
     assert left == [theirs]
+
+
+def test_a_port_that_nova_left_bound_to_a_deleted_server_is_freed(world):
+    network = world.cloud.api("network")
+    lan = world.create(hot(LAN))
+    port = network.post("/ports", {"port": {"network_id": lan.id_of("net")}})["port"]["id"]
+    stack = world.create(hot({"node": node({"port": port})}))
+    server_id = stack.id_of("node")
+    world.cloud.api("compute").delete(f"/servers/{server_id}")
+    eventually(lambda: server_of(world, server_id) is None, "the server is deleted")
+    network.put(f"/ports/{port}", {"port": {"device_id": server_id}})
+    stack.update(hot({}))
+    assert wiring(world, server_id) == {}
+    network.delete(f"/ports/{port}")

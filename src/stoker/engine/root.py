@@ -157,8 +157,8 @@ class RootLoop(Workspace):
         # Here, as on the engine's thread a large stack's loading would hold up all the others.
         if news.stacks:
             self.tree.load_all()
-        for each in (*news.restless, *(signal for signal, _ in signals)):
-            self.tree.find_stack(each.stack_id)
+        for stack_id in {it.stack_id for it in news.restless} | {it.stack_id for it, _ in signals}:
+            self.tree.find_stack(stack_id)
         return news
 
     def _take_up(self, news: News) -> None:

@@ -127,8 +127,7 @@ def commit(
     only_looks: bool = False,
 ) -> Stack:
     """Change the latest version of a stack, in one transaction, and wake its loop."""
-    if stack.cloud != service.tenancy.cloud_id:
-        raise Refusal(f"The stack {stack.name} belongs to another cloud or region.")
+    service.refuse_other_cloud(stack)
     spent = []
     if not only_looks:
         refuse_borrowed_rights(service, caller, stack)

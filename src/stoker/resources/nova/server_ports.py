@@ -6,7 +6,7 @@ from stoker.cloud.api import segment
 from stoker.cloud.errors import Absent
 from stoker.model.context import Context
 from stoker.model.records import Json, Object
-from stoker.model.steps import Pause, Remember, Steps, Wait
+from stoker.model.steps import Remember, Steps, Wait
 from stoker.resources.nova.calls import is_idle, nova, patiently, server_url
 from stoker.resources.nova.server_networks import (
     allocation,
@@ -87,7 +87,9 @@ def detach_port(context: Context, port: str) -> Steps:
 
 def free_ports(context: Context) -> Steps:
     """Unbind the ports that Nova leaves bound when it deletes a server that is still booting."""
-    yield Pause("Nova to free the server's ports", context.now + UNBINDING_GRACE)
+    grace_ends = context.now + UNBINDING_GRACE
+    # Mostly the server vanishes meanwhile, which ends its delete.
+    yield Wait("Nova to free its ports", lambda seen: seen["ports"] and context.now > grace_ends)
     network = context.cloud.api("network")
     for port in list(network.list("/ports", "ports", params={"device_id": context.id})):
         url = f"/ports/{segment(port['id'])}"
