@@ -55,21 +55,25 @@ def sizes() -> Iterator[Row]:
 
 
 def groups() -> Iterator[Row]:
-    found = []
-    for size in (10, 1000):
-        with serving() as server:
-            client = server.client
-            path = client.finish(client.begin("timed", nested(size)))
-            group = client.child(path, "group")
-            member = client.call("GET", f"{group}/resources")["resources"][0]["resource_name"]
-            polled = f"{client.child(group, member)}/resources/marker/metadata"
-            polls = [timed(lambda: client.call("GET", polled)) for _ in range(200)]  # noqa: B023
-            rounds = [_grow(client, path, group) for _ in range(9)]
-        acknowledged, grown = zip(*rounds, strict=True)
-        found.append([MS * statistics.median(it) for it in (grown, acknowledged, polls)])
+    """The two servers take turns, so that the machine's changing speed tells on both alike."""
+    with serving() as small, serving() as large:
+        rounds = [_rounds(small.client, 10), _rounds(large.client, 1000)]
+        measured = [[next(each) for each in rounds] for _ in range(15)]
     names = {"grow by one": 2, "acknowledge an alarm": 1.25, "a guest's poll": 1.25}
-    for (name, most), base, grown in zip(names.items(), *found, strict=True):
+    for at, (name, most) in enumerate(names.items()):
+        base, grown = (MS * statistics.median(it[size][at] for it in measured) for size in (0, 1))
         yield Row(f"10 to 1,000 members: {name}, ms", base, grown, most)
+
+
+def _rounds(client: Client, size: int) -> Iterator[tuple[float, float, float]]:
+    path = client.finish(client.begin("timed", nested(size)))
+    group = client.child(path, "group")
+    member = client.call("GET", f"{group}/resources")["resources"][0]["resource_name"]
+    polled = f"{client.child(group, member)}/resources/marker/metadata"
+    while True:
+        poll = statistics.median(timed(lambda: client.call("GET", polled)) for _ in range(20))
+        acknowledged, grown = _grow(client, path, group)
+        yield grown, acknowledged, poll
 
 
 def _grow(client: Client, path: str, group: str) -> tuple[float, float]:
