@@ -2,7 +2,8 @@
 
 import pytest
 from support.networks import LAN, neutron
-from support.servers import cinder, node
+from support.servers import cinder, node, nova
+from support.sketch import KEYS
 from support.templates import hot, ref, resource
 
 from stoker.sandbox.faults import Fault
@@ -44,6 +45,11 @@ UNMARKED = {
         lambda id: resource(
             "OS::Cinder::VolumeAttachment", instance_uuid=id("server"), volume_id=id("disk")
         ),
+    ),
+    "key": (
+        "POST",
+        "/os-keypairs$",
+        lambda id: nova("KeyPair", name=id("group"), public_key=KEYS[0]),
     ),
 }
 

@@ -24,6 +24,7 @@ from stoker.model.records import Json, Object
 from stoker.model.schema import Attribute, Boolean, String
 from stoker.model.steps import Note, Remember, Steps
 from stoker.model.types import Created, ResourceType
+from stoker.resources import lookalikes
 from stoker.resources.nova.calls import nova
 
 KEY_BITS = 3072  # of RSA, which old guests accept and which Windows passwords need
@@ -89,15 +90,14 @@ class KeyPair(ResourceType):
             )
 
     def find(self, context: Context) -> Sequence[str]:
-        name = context.properties["name"]
-        found = _read(context.cloud, name, context.properties)
-        return [name] if found and found["public_key"].strip() == _public_key(context) else []
+        return lookalikes.newer(context, _alike(context))
 
     def before_create(self, context: Context) -> Json:
         """The pair is on disk before Nova hears of it, so a lost reply does not lose the key."""
         wanted = context.properties
         if "public_key" in wanted or "public_key" in context.data:
-            return {"deleted": False} if context.data.get("deleted") else {}
+            revived = {"deleted": False} if context.data.get("deleted") else {}
+            return revived | lookalikes.noted(context, _alike(context))
         public, private = _generate(wanted["type"], context.object.id, context.now)
         return {"public_key": public, "private_key": private if wanted["save_private_key"] else ""}
 
@@ -117,6 +117,12 @@ class KeyPair(ResourceType):
                     f"User {user} keeps the key pair: only that user or an admin can delete it"
                 )
         yield Remember({"deleted": True})
+
+
+def _alike(context: Context) -> Sequence[str]:
+    name = context.properties["name"]
+    found = _read(context.cloud, name, context.properties)
+    return [name] if found and found["public_key"].strip() == _public_key(context) else []
 
 
 def _import(context: Context, pair: Json) -> Json:
