@@ -151,3 +151,46 @@ def test_a_volume_does_not_go_with_a_server_that_would_delete_it(world):
                 stack.update(hot(data | rest))
         heir = server(user_data="another", block_device_mapping_v2=[mapping])
         assert stack.plan(hot(data | {"vm": heir}))["vm"].verdict == "replace"
+
+
+def disposing_server(**properties):
+    mapping = {"volume_id": ref("data"), "boot_index": -1, "delete_on_termination": True}
+    return server(block_device_mapping_v2=[mapping], **properties)
+
+
+def test_a_scale_in_does_not_take_a_protected_volume_along(world):
+    data = {"data": resource("OS::Cinder::Volume", size=1)}
+    stack = world.create(hot(data | autoscaling(disposing_server(), 1)))
+    with protected(stack, "data"):
+        stack.signal("shrink")
+        world.settle()
+    volume = world.cloud.api("block-storage").read(f"/volumes/{stack.id_of('data')}")
+    assert volume["volume"]["status"] == "in-use"
+    assert any("data is protected" in event.reason for event in stack.events(depth=1))
+
+
+def test_a_volume_that_is_protected_meanwhile_keeps_its_server(world):
+    environment = {"resource_registry": {"resources": {"vm": {"hooks": "pre-delete"}}}}
+    data = {"data": resource("OS::Cinder::Volume", size=1)}
+    stack = world.create(hot(data | {"vm": disposing_server()}), environment=environment)
+    with world.recording() as writes:
+        stack.update(hot(data), environment=environment, wait=False)
+        hook = eventually(lambda: stack.resource("vm").hook)
+        with protected(stack, "data"):
+            stack.signal("vm", {"unset_hook": hook})
+            stack.wait("UPDATE_FAILED")
+    assert (writes, "data is protected" in stack.reason) == ([], True)
+    stack.update(hot(data | {"vm": disposing_server()}))
+
+
+def test_a_protected_boot_volume_passes_to_the_servers_successor(world):
+    def template(user_data):
+        mapping = {"volume_id": ref("data"), "boot_index": 0, "delete_on_termination": True}
+        vm = server(image=None, user_data=user_data, block_device_mapping_v2=[mapping])
+        return hot({"data": resource("OS::Cinder::Volume", size=1, image="cirros"), "vm": vm})
+
+    stack = world.create(template("one"))
+    old = stack.id_of("vm")
+    with protected(stack, "data"):
+        stack.update(template("two"))
+    assert stack.id_of("vm") != old

@@ -12,8 +12,9 @@ from stoker.engine.nesting import operate
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.model.frozen import replace
 from stoker.model.records import Action, Json, Object, Role
-from stoker.model.steps import Steps, Wait
+from stoker.model.steps import Failure, Steps, Wait
 from stoker.model.types import AS_SEEN, Created, NestingType
+from stoker.plan.changes import RESTRICTED
 
 
 class Lifecycle:
@@ -91,6 +92,7 @@ class Lifecycle:
         if item.gone or item.physical_id is None:
             return
         self._tree.guard().insist(item)
+        await self._spare_belongings(context)
         if isinstance(kind, NestingType) and self._tree.child(item):
             deletion = replace(self._mandate.operation, action=Action.DELETE)
             await operate(self._work, self._mandate, item, deletion)
@@ -135,6 +137,18 @@ class Lifecycle:
                 each for each in tree.objects(item.stack_id, item.resource) if _twin(item, each)
             ]
             await together(*map(self.remove, twins))
+
+    async def _spare_belongings(self, context: ObjectContext) -> None:
+        """Raises Failure if the cloud would delete something protected together with it."""
+        if context.kind.service is None or not self._tree.guard():
+            return
+        if await self._work.observer.look(context.object) is None:
+            return
+        item = context.object
+        handed_on = {holding.rpartition("/")[2] for holding in item.released}
+        doomed = set(context.kind.takes_along(item, None)) - handed_on
+        if objection := self._tree.guard().against_taking_along(doomed):
+            raise Failure(objection, RESTRICTED)
 
     def _turn(self, context: ObjectContext) -> AbstractAsyncContextManager[Any]:
         """Only the first in a queue calls the cloud, so that none starves and none hammers it."""
