@@ -119,6 +119,7 @@ def test_what_changes_do_to_a_running_system(world):
     assert DATA_LOSS in replacing("booted", block_device_mapping_v2=[{"volume_id": UNKNOWN}])
 
     other = {"ip_address": "10.0.7.62"}
+    assert NEW_ADDRESS in updating("port", fixed_ips=[{}])  # another port may ask for the pin
     assert updating("port", fixed_ips=[*pinned, other]) == updating("port", name="x") == set()
     assert updating("port", fixed_ips=[other]) == {NETWORK, NEW_ADDRESS}
     assert updating("port", admin_state_up=False) == {NETWORK}

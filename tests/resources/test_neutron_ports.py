@@ -2,7 +2,7 @@
 
 import pytest
 from support.networks import LAN, NET, neutron, pinned, shown
-from support.templates import hot, ref
+from support.templates import attr, dummy, hot, ref, resource, server
 
 from stoker.hot.problems import TemplateError
 
@@ -11,6 +11,10 @@ MAC = "fa:16:3e:00:bb:01"
 
 def addresses(world, stack, name="nic"):
     return [entry["ip_address"] for entry in shown(world, stack, name, "port")["fixed_ips"]]
+
+
+def unpinned(**properties):
+    return neutron("Port", network=ref("net"), **properties)
 
 
 def test_another_spelling_of_a_port_is_no_change(world):
@@ -75,6 +79,78 @@ def test_an_address_moves_between_ports_in_either_order(world, first):
     (second,) = moved.keys() - {first}
     stack.update(hot(LAN | moved | {second: moved[second] | {"depends_on": first}}))
     assert [addresses(world, stack, name) for name in moved] == [["10.9.0.9"], ["10.9.0.7"]]
+
+
+@pytest.mark.parametrize("first", ["giver", "taker", None])
+@pytest.mark.parametrize("asked", [[], [{"subnet": ref("subnet")}]], ids=["any", "by_subnet"])
+def test_a_dropped_pin_goes_to_the_port_that_asks_for_it(world, first, asked):
+    stack = world.create(hot(LAN | {"giver": pinned("10.9.0.7"), "taker": pinned("10.9.0.8")}))
+    ids = stack.id_of("giver"), stack.id_of("taker")
+    moved = {"giver": unpinned(fixed_ips=asked), "taker": pinned("10.9.0.7")}
+    for second in moved.keys() - {first} if first else ():
+        moved[second]["depends_on"] = first
+    echo = dummy(value=attr("giver", "fixed_ips", 0, "ip_address"))
+    template = hot(LAN | moved | {"echo": echo})
+
+    row = stack.plan(template)["giver"]
+    assert (row.verdict, row.writes) == ("update", True)
+    stack.update(template)
+
+    (other,) = addresses(world, stack, "giver")
+    assert addresses(world, stack, "taker") == ["10.9.0.7"]
+    assert (stack.id_of("giver"), stack.id_of("taker")) == ids
+    assert stack.attribute("echo", "output") == other
+    assert not any(row.changes for row in stack.plan(template).values())
+
+
+def test_a_dropped_pin_goes_to_a_new_server_in_a_nested_stack(world):
+    stack = world.create(hot(LAN | {"giver": pinned("10.9.0.2")}))  # the first that is handed out
+    vm = server(networks=[{"network": ref("net"), "fixed_ip": "10.9.0.2"}])
+    group = resource("OS::Heat::ResourceGroup", count=1, resource_def=vm)
+    stack.update(hot(LAN | {"giver": unpinned(), "taker": group | {"depends_on": "giver"}}))
+    (other,) = addresses(world, stack, "giver")
+    assert other != "10.9.0.2"
+
+
+@pytest.mark.parametrize("first", ["giver", "taker"])
+def test_a_server_gives_up_a_pin_that_it_has_dropped(world, first):
+    lan = {"network": ref("net")}
+    giver = server(networks=[lan | {"fixed_ip": "10.9.0.7"}])
+    stack = world.create(hot(LAN | {"giver": giver, "taker": pinned("10.9.0.8")}))
+    old = stack.id_of("giver")
+    moved = {"giver": server(networks=[lan]), "taker": pinned("10.9.0.7")}
+    (second,) = moved.keys() - {first}
+    moved[second]["depends_on"] = first
+    stack.update(hot(LAN | moved))
+    assert (stack.id_of("giver"), addresses(world, stack, "taker")) == (old, ["10.9.0.7"])
+    assert len(stack.attribute("giver", "networks", stack.id_of("net"))) == 1
+    assert not any(row.changes for row in stack.plan(hot(LAN | moved)).values())
+
+
+def test_a_dropped_pin_that_nobody_asks_for_stays(world):
+    stack = world.create(hot(LAN | {"nic": pinned("10.9.0.7"), "other": pinned("10.9.0.8")}))
+    with world.recording() as writes:
+        stack.update(hot(LAN | {"nic": unpinned(), "other": pinned("10.9.0.8")}))
+    assert (writes, addresses(world, stack)) == ([], ["10.9.0.7"])
+
+
+@pytest.mark.parametrize("steps", range(4))
+def test_a_crash_while_a_pin_is_given_up_leaves_one_address(world, steps):
+    stack = world.create(hot(LAN | {"giver": pinned("10.9.0.7")}))
+    taker = pinned("10.9.0.7") | {"depends_on": "giver"}
+    with world.crashing(steps):
+        stack.update(hot(LAN | {"giver": unpinned(), "taker": taker}), wait=False)
+    stack.wait("UPDATE_COMPLETE")
+    assert len(addresses(world, stack, "giver")) == 1
+    assert addresses(world, stack, "taker") == ["10.9.0.7"]
+
+
+def test_a_rollback_returns_a_pin_that_was_given_up(world):
+    stack = world.create(hot(LAN | {"giver": pinned("10.9.0.7")}))
+    taker = pinned("10.9.0.7", value_specs={"no_such_field": 1}) | {"depends_on": "giver"}
+    template = hot(LAN | {"giver": unpinned(), "taker": taker})
+    stack.update(template, disable_rollback=False, expect="ROLLBACK_COMPLETE")
+    assert addresses(world, stack, "giver") == ["10.9.0.7"]
 
 
 def test_a_port_that_stays_is_not_robbed_of_its_assigned_address(world):
@@ -182,3 +258,12 @@ def test_contradictions_are_refused_before_any_write(world, resource, complaint)
     with world.recording() as writes, pytest.raises(TemplateError, match=complaint):
         world.create(hot(NET | {"wrong": resource}))
     assert writes == []
+
+
+@pytest.mark.parametrize("name", ["fixed_ips", "value_specs"])
+def test_a_port_is_planned_with_a_map_that_is_not_known_yet(world, name):
+    stack = world.create(hot(LAN | {"nic": unpinned()}))
+    later = attr("source", "output")
+    nic = unpinned(**{name: [later] if name == "fixed_ips" else later})
+    row = stack.plan(hot(LAN | {"source": dummy(), "nic": nic}))["nic"]
+    assert (row.verdict, row.certain) == ("update", False)

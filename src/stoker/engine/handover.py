@@ -3,22 +3,39 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Protocol, runtime_checkable
 
 from stoker.cloud.errors import CloudError
 from stoker.engine.calls import together
 from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Vanished
+from stoker.engine.foresight import ForeseenView
 from stoker.engine.lifecycle import Lifecycle
+from stoker.engine.names import Directory
+from stoker.engine.preview import Planned, Preview
 from stoker.engine.resolve import assess
 from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.hot.problems import TemplateError
-from stoker.model.records import Action, Object, Role, Status, new_id
-from stoker.model.steps import Failure, nothing
+from stoker.model.context import Context
+from stoker.model.records import Action, Json, Object, Role, Status, new_id
+from stoker.model.steps import Failure, Steps, nothing
+from stoker.model.types import ResourceType
 from stoker.plan.changes import Verdict
+
+
+@runtime_checkable
+class Lingers(Protocol):
+    """A type whose update can leave it with what it no longer asks for, as a port's does."""
+
+    def lingering(self, recorded: Object, wanted: Json) -> Collection[str]:
+        """The holdings that it would have after the update, without asking for them."""
+
+    def exchange(self, context: Context, holding: str) -> Steps:
+        """Give one of them up for another that the cloud picks. It may be run again."""
 
 
 class Handover:
@@ -34,6 +51,34 @@ class Handover:
                     self._mandate.check()
                     self._mandate.takers.add(visit)
                     await self._let_go(holder, holding)
+
+    async def give_way(self, context: ObjectContext) -> None:
+        """Before an update: give up what it asks for no more, if another resource does ask.
+
+        Its dependents must read its final state, so this cannot wait for the taker's visit.
+        """
+        kind, item = context.kind, context.object
+        if not isinstance(kind, Lingers):
+            return
+        dropped = _asked_for(kind, item).intersection(kind.lingering(item, context.properties))
+        if not dropped:
+            return
+        for holding in sorted(dropped & await self._foresee_wants(item)):
+            self._work.cloud_writes += 1
+            await self._lifecycle.driver(context).run(partial(kind.exchange, context, holding))
+
+    async def _foresee_wants(self, item: Object) -> set[str]:
+        """All that the operation's resources ask for, by one plan that its visits share."""
+        work, known = self._work, self._holdings.foreseen
+        stacks = (each.stack_id for each in self._holdings.ancestry(item))
+        top = next(filter(work.running, stacks), item.stack_id)
+        key = self._tree.stack(top).operation.id
+        async with work.locks[f"foresight/{key}"]:
+            if key not in known:
+                view = ForeseenView(self._tree.scratch_copy(), work.runtime, top)
+                preview = Preview(view, Directory(view, foreseeing=True), {})
+                known[key] = await work.calls.evaluate(lambda: set(_wants(preview.plan())))
+        return known[key]
 
     async def regain(self, item: Object, holdings: Iterable[str]) -> None:
         context = self._lifecycle.context(item)
@@ -126,10 +171,14 @@ class Handover:
             return True
         if holder.owner_id == top.id:
             part = change.parts.get(holder.part)
-            return part is None or part.target is None or part.target.id != holder.id
+            if part is None or part.target is None or part.target.id != holder.id:
+                return True
+            desired = desired.parts[holder.part]
+        elif holder.id != top.id:
+            return False
+        holder = self._tree.object(holder.id) or holder  # its own visit may have ended meanwhile
         kind = desired.kind
-        asked_for = {each for old in (top.properties, *top.attempts) for each in kind.wants(old)}
-        return holder.id == top.id and holding in asked_for - set(kind.wants(desired.properties))
+        return holding in _asked_for(kind, holder) - set(kind.wants(desired.properties))
 
     async def _let_go(self, holder: Object, holding: str) -> None:
         self._tree.guard().insist(holder)
@@ -191,3 +240,14 @@ class Handover:
         for item in self._tree.objects(giver.stack_id):
             if giver.id in item.depends_on:
                 self._tree.amend(item, depends_on=(*item.depends_on, again.id))
+
+
+def _asked_for(kind: ResourceType, item: Object) -> set[str]:
+    return {each for old in (item.properties, *item.attempts) for each in kind.wants(old)}
+
+
+def _wants(rows: Iterable[Planned]) -> Iterator[str]:
+    for row in rows:
+        for desired in (row.desired, *row.desired.parts.values()) if row.desired else ():
+            yield from desired.kind.wants(desired.properties)
+        yield from _wants(row.children or ())

@@ -12,6 +12,7 @@ class Holdings:
         self._view, self._tree = view, view.tree
         self._holders: dict[str, set[str]] = defaultdict(set)
         self._held: dict[str, set[str]] = {}
+        self.foreseen: dict[str, set[str]] = {}  # by operation id: all that its template wants
 
     def holders(self, holding: str) -> list[Object]:
         while self._tree.touched:

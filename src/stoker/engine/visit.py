@@ -125,6 +125,7 @@ class Visit:
         resumed = change.target is not None
         mirrors = change.verdict is Verdict.UPDATE and kind.mirrors_metadata(desired.properties)
         if (item.role is not Role.PENDING) if nests else (resumed and (change.changed or mirrors)):
+            await self._handover.give_way(context)
             await lifecycle.update(context, change.changed)
 
         for rival in self._rivals(place, item):

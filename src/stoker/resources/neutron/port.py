@@ -48,10 +48,7 @@ class Port(NeutronType):
         return [keys.subnets_of(properties.get("network"))]
 
     def only_recorded(self, recorded: Object, wanted: Json) -> Collection[str]:
-        present, asked = (
-            recorded.seen.get("fixed_ips"),
-            self.body(recorded, wanted).get("fixed_ips"),
-        )
+        present, asked = recorded.seen.get("fixed_ips"), self._asked(recorded, wanted)
         suits = present and (
             asked is None or (is_known(asked) and _keeping(present, asked) == present)
         )
@@ -67,6 +64,8 @@ class Port(NeutronType):
             return found
         present = recorded.seen.get("fixed_ips", [])
         asked = [] if wanted.get("no_fixed_ips") else wanted.get("fixed_ips")
+        if set(self.wants(recorded.properties)).intersection(self.lingering(recorded, wanted)):
+            return {Disruption.NETWORK, Disruption.NEW_ADDRESS}  # if another resource asks for it
         if asked is None or not present:
             return found
         if not is_known(asked):
@@ -146,6 +145,36 @@ class Port(NeutronType):
         if any(entry["ip_address"] == address for entry in present):
             return nothing()
         return self._set_addresses(context, [*present, {"ip_address": address}])
+
+    def lingering(self, recorded: Object, wanted: Json) -> Collection[str]:
+        present = recorded.seen.get("fixed_ips", [])
+        asked = self._asked(recorded, wanted)
+        if _is_a_routers(recorded.seen) or not is_known(asked):
+            return ()
+        kept = present if asked is None else _keeping(present, asked)
+        return keys.addresses(recorded.seen.get("network_id"), kept) - set(self.wants(wanted))
+
+    def exchange(self, context: Context, holding: str) -> Steps:
+        """The new address comes first, or Neutron could pick the old one again."""
+        address, present = keys.last_part(holding), context.seen["fixed_ips"]
+        if not (leaving := next((it for it in present if it["ip_address"] == address), None)):
+            return
+        others = [entry for entry in present if entry != leaving]
+        asked = self._asked(context.object, context.properties)
+        after = _keeping(others, asked or [{"subnet_id": leaving["subnet_id"]}])
+        if lacking := [entry for entry in after if "ip_address" not in entry]:
+            both = self._wrap({"fixed_ips": [*present, *lacking]})
+            present = self._unwrap(neutron(context).put(self.url(context.object), both))[
+                "fixed_ips"
+            ]
+        kept = [entry for entry in present if entry["ip_address"] != address]
+        yield from self._set_addresses(context, kept)
+
+    def _asked(self, recorded: Object, wanted: Json) -> Any:
+        """The `fixed_ips` to send, which may be UNKNOWN. None leaves the choice to Neutron."""
+        names = ("fixed_ips", "no_fixed_ips", "value_specs")
+        given = {name: wanted[name] for name in names if name in wanted}
+        return self.body(recorded, given).get("fixed_ips") if is_known(given) else UNKNOWN
 
     def _set_addresses(self, context: Context, fixed_ips: list[Json]) -> Steps:
         if fixed_ips != context.seen["fixed_ips"]:
