@@ -2,11 +2,12 @@
 
 import pytest
 from support.networks import LAN
-from support.templates import attr, hot, ref, resource
+from support.templates import attr, dummy, hot, ref, resource
 from support.world import eventually
 
 from stoker.hot.problems import TemplateError
 from stoker.model.records import Action
+from stoker.resources.groups.scaling import ScalingGroup
 from stoker.service.errors import Refusal
 
 MEMBER = hot(
@@ -144,3 +145,37 @@ def test_a_load_balancer_follows_the_members_without_being_replaced(world):
 def test_mistakes_are_refused_before_anything_is_made(world, resources, complaint):
     with pytest.raises(TemplateError, match=complaint):
         world.create(hot(resources))
+
+
+def test_a_reference_to_a_group_gives_the_id_of_its_nested_stack(world):
+    fixed = resource(
+        "OS::Heat::InstanceGroup",
+        AvailabilityZones=[],
+        LaunchConfigurationName=ref("launch"),
+        Size=1,
+    )
+    native = resource("OS::Heat::AutoScalingGroup", resource=dummy(), min_size=1, max_size=2)
+    names = ("group", "fixed", "native")
+    template = hot(tier() | {"fixed": fixed, "native": native}, {it: ref(it) for it in names})
+    stack = world.create(template, **MAPPED)
+    assert [stack.output(it) for it in names] == [stack.child(it).id for it in names]
+    assert not any(row.changes for row in stack.plan(template, **MAPPED).values())
+
+
+def test_a_group_that_was_stored_under_its_name_keeps_giving_it(world, monkeypatch):
+    present = ScalingGroup.intentions
+
+    def earlier(self, context):
+        found = present(self, context)
+        return found and {key: value for key, value in found.items() if key != "by_id"}
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ScalingGroup, "intentions", earlier)
+        stack = world.create(hot(tier()), **MAPPED)
+    url = stack.attribute("grow", "AlarmUrl")
+
+    for _ in range(2):
+        assert not any(row.changes for row in stack.plan(hot(tier()), **MAPPED).values())
+        stack.update(hot(tier()), **MAPPED)
+    assert stack.view.reference("group") == stack.child("group").name
+    assert (stack.attribute("grow", "AlarmUrl"), stack.signal("grow")) == (url, "Applied (2 to 3)")

@@ -55,7 +55,7 @@ class ScalingGroup(Group):
             found |= {"before": {cause: sizing.target}, "cooling": cooldown}
         elif cause not in sizing.before:
             found["before"] = {cause: None}
-        return found | {"cooldown": cooldown}
+        return found | {"cooldown": cooldown, "by_id": _goes_by_id(context)}
 
     def limits(self, properties: Json) -> tuple[int, int]:
         """The sizes that a user can give it."""
@@ -152,14 +152,14 @@ class ScalingGroup(Group):
     def adopted(self, context: Context, resource_data: Json) -> Json:
         size = len(resource_data.get("resources") or ())
         desired = self.sizes(context.properties)[2]
-        return super().adopted(context, resource_data) | {"target": size, "desired": desired}
+        settled = {"target": size, "desired": desired, "by_id": True}
+        return super().adopted(context, resource_data) | settled
 
     def exported(self, context: Context) -> Json:
         return {}
 
     def reference(self, context: Context) -> Any:
-        """One that came from Heat goes on giving its id, as it did there."""
-        return context.object.id if context.data.get("from_heat") else context.object.name
+        return context.object.id if _goes_by_id(context) else context.object.name
 
     def in_service(self, context: Context) -> list[str]:
         """From the oldest to the newest."""
@@ -168,6 +168,12 @@ class ScalingGroup(Group):
         members = child.members()
         known = (members[name] for name in child.resource_names() if name in members)
         return [member.name for member in known if member.exists and not member.failed]
+
+
+def _goes_by_id(context: Context) -> bool:
+    """One stored without `by_id` keeps giving its name, or its policies would be replaced."""
+    is_new = "target" not in context.data and not context.object.external
+    return bool(context.data.get("by_id") or context.data.get("from_heat") or is_new)
 
 
 class AutoScalingGroup(ScalingGroup):
