@@ -112,3 +112,20 @@ def test_calls_are_counted_by_service_and_status(sandbox):
     for status in (200, 404, NO_ANSWER):
         key = ("neutron", status)
         assert tallies()[key].calls == before.get(key, Tally()).calls + 1
+
+
+@pytest.mark.parametrize("setting", ["region_name", "service_name", "service_type"])
+def test_a_setting_for_one_service_applies_to_it_alone(sandbox, setting):
+    settings = load_settings(**sandbox.cloud_config(), **{f"network_{setting}": "other"})
+    own = Connection(settings)
+    for cloud in own, Connection(settings, own.session, own.region):  # as for a trust
+        assert (cloud.offers("network"), cloud.offers("alarming")) == (False, True)
+        assert cloud.api("compute").get("/flavors")["flavors"]
+
+
+def test_a_service_is_called_in_its_own_region(sandbox):
+    home = connect(sandbox).region
+    regions = {"region_name": "other", "network_region_name": home}
+    cloud = Connection(load_settings(**sandbox.cloud_config() | regions))
+    assert networks(cloud)
+    assert not cloud.elsewhere("third", None, None).offers("network")

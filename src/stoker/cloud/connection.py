@@ -117,8 +117,14 @@ class Connection:
             raise Refused("The credential's auth_url is not one that the operator has listed")
 
     def _where(self, service: str) -> dict[str, Any]:
-        interface = self.settings.get_interface(service) or "public"
-        return {"service_type": service, "interface": interface, "region_name": self.region}
+        settings = self.settings
+        at_home = self.region == (settings.get_region_name() or None)
+        return {
+            "service_type": settings.get_service_type(service),
+            "service_name": settings.get_service_name(service),
+            "interface": settings.get_interface(service) or "public",
+            "region_name": (settings.get_region_name(service) or None) if at_home else self.region,
+        }
 
     def _adapter(self, service: str) -> Adapter:
         return Adapter(
