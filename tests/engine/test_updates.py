@@ -1,5 +1,7 @@
 """An update touches what changed, and nothing else."""
 
+import json
+
 import pytest
 from support.templates import attr, dummy, hot, port, ref, resource, server
 
@@ -179,3 +181,12 @@ def test_what_a_failed_update_left_does_not_use_up_the_quota(world):
     doom = dummy(fail=True) | {"depends_on": "node"}
     stack.update(template("two", doom=doom), expect="UPDATE_FAILED").update(template("three"))
     assert list(wiring(world)) == [stack.id_of("node")]
+
+
+@pytest.mark.parametrize("second, text", [("b", "b"), (None, "")])
+def test_a_templates_list_parameter_takes_a_map_beside_other_values(world, second, text):
+    listed = {"items": {"type": "comma_delimited_list"}}
+    inner = hot({}, {"last": {"get_param": ["items", 1]}}, parameters=listed)
+    nested = {"type": "inner.yaml", "properties": {"items": [{"a": 1}, second]}}
+    stack = world.create(hot({"nested": nested}), files={"inner.yaml": json.dumps(inner)})
+    assert stack.attribute("nested", "last") == text

@@ -14,6 +14,7 @@ from stoker.resources.aws.declare import PAIR, as_map, refused
 from stoker.resources.aws.twin import Twin
 from stoker.resources.neutron.keys import entries
 from stoker.resources.nova.server import Server
+from stoker.resources.nova.server_disks import VOLUMES
 from stoker.resources.nova.server_networks import conflict
 from stoker.resources.nova.server_view import first_address
 from stoker.resources.nova.volumes import attach_volume, detach_volume
@@ -234,7 +235,7 @@ def _volumes(properties: Json) -> dict[str, str]:
 
 
 def _attached(seen: Json) -> set[str]:
-    return {volume["id"] for volume in seen.get("os-extended-volumes:volumes_attached", ())}
+    return {volume["id"] for volume in seen.get(VOLUMES, ())}
 
 
 def _attach(context: Context, devices: Mapping[str, str]) -> Steps:

@@ -36,8 +36,12 @@ def config_text(library: Library, text: str) -> str:
     return content if isinstance(content, str) else json.dumps(content)
 
 
+def _stored(context: Context) -> Config | None:
+    return context.library.config(context.id) if context.object.physical_id else None
+
+
 def _stored_content(context: Context) -> Any:
-    config = context.library.config(context.id) if context.object.physical_id else None
+    config = _stored(context)
     return config and config.config
 
 
@@ -85,13 +89,13 @@ class SoftwareConfig(ResourceType):
         )
 
     def delete(self, context: Context) -> Steps:
-        if context.object.physical_id and (config := context.library.config(context.id)):
+        if config := _stored(context):
             yield Discard(config)
 
     def attribute(self, context: Context, name: str, path: Sequence[Any]) -> Any:
         if name != "show":
             return super().attribute(context, name, path)
-        config = context.library.config(context.id) if context.object.physical_id else None
+        config = _stored(context)
         return select(config and show_config(config), path)
 
 

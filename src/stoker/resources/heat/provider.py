@@ -142,8 +142,9 @@ class ProviderType(Nested):
             return value
         if not is_known(value):
             return UNKNOWN
-        if value and isinstance(value[0], dict):  # flattened, as CloudFormation's API would
-            pairs = ((at, pair) for at, item in enumerate(value) for pair in dict(item).items())
+        if value and all(isinstance(item, dict) for item in value):
+            # Flattened, as CloudFormation's API would.
+            pairs = ((at, pair) for at, item in enumerate(value) for pair in item.items())
             return ",".join(f".member.{at}.{key}={item}" for at, (key, item) in pairs)
         return ",".join("" if item is None else str(item) for item in value or ())
 
