@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tools"))
 
 from cluster import Cluster  # noqa: E402
-from harness import CLEAN, STOKER, Client, nested, serving, timed, until, wide  # noqa: E402
+from harness import CLEAN, STOKER, Client, Server, nested, serving, timed, until, wide  # noqa: E402
 from postgres import Postgres, free_port  # noqa: E402
 
 from stoker.app.assembly import open_store  # noqa: E402
@@ -39,19 +39,28 @@ class Row(NamedTuple):
 
 
 def sizes() -> Iterator[Row]:
-    for noun, shape, small in (("resources", wide, 1000), ("nested members", nested, 100)):
-        found = []
-        for size in (small, 10 * small):
-            with serving() as server:
-                server.client.lifecycle("warm-up", shape(2))
-                idle = server.peak_mebibytes()
-                seconds = server.client.lifecycle("timed", shape(size))
-                peak = server.peak_mebibytes()
-            found.append({f"{it}, s": seconds[it] for it in seconds} | {"MiB added": peak - idle})
-        for step in found[0]:
-            yield Row(f"{small:,} to {size:,} {noun}: {step}", found[0][step], found[1][step], 12)
+    """The small size runs ten times, around the large one, so that both do the same work."""
+    for noun, shape, size in (("resources", wide, 1000), ("nested members", nested, 100)):
+        with serving() as small, serving() as large:
+            first = _measure(small, shape(size))
+            runs = [first, *(small.client.lifecycle("timed", shape(size)) for _ in range(4))]
+            grown, peak = _measure(large, shape(10 * size)), large.peak_mebibytes()
+            runs += [small.client.lifecycle("timed", shape(size)) for _ in range(5)]
+        what = f"{size:,} to {10 * size:,} {noun}"
+        for step in runs[-1]:
+            yield Row(
+                f"{what}: {step}, s", statistics.mean(it[step] for it in runs), grown[step], 12
+            )
+        yield Row(f"{what}: MiB added", first["memory"], grown["memory"], 12)
         if shape is wide:
             yield Row("500 MiB against the peak with 10,000 resources", 500, peak, 1)
+
+
+def _measure(server: Server, request: dict) -> dict[str, float]:
+    """On a server that has done nothing yet."""
+    server.client.lifecycle("warm-up", nested(2))
+    idle = server.peak_mebibytes()
+    return server.client.lifecycle("timed", request) | {"memory": server.peak_mebibytes() - idle}
 
 
 def groups() -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary, ref
 
 from stoker.engine.foresight import ForeseenView
 from stoker.engine.preview import Planned
@@ -15,13 +16,19 @@ from stoker.resources.groups.base import Group
 
 @dataclass(eq=False)
 class Node:
+    """Only the list of the topmost keeps them all alive, so that dropping it frees a large plan."""
+
     row: Planned
     path: str  # names parted by "/"
     view: ForeseenView  # of the stack that it is in
-    parent: "Node | None"
+    _parent: "ref[Node] | None" = field(repr=False)
     siblings: Mapping[str, "Node"] = field(repr=False)  # those that are wanted, by name
     children: "list[Node]" = field(default_factory=list, repr=False)
     moved_from: str | None = None
+
+    @property
+    def parent(self) -> "Node | None":
+        return self._parent() if self._parent else None
 
     @property
     def name(self) -> str:
@@ -72,22 +79,24 @@ class Node:
 
 def outline(view: ForeseenView, rows: Sequence[Planned], moved_at: float | None) -> list[Node]:
     """`moved_at` is the time of the planned revision, which marks the moves that it makes."""
+    return _nodes(view, rows, moved_at, None)
 
-    def nodes(rows: Sequence[Planned], parent: Node | None) -> list[Node]:
-        wanted: dict[str, Node] = {}
-        found = []
-        for row in rows:
-            name = row.resource.name
-            path = f"{parent.path}/{name}" if parent else name
-            found.append(node := Node(row, path, view.of(row.resource.stack_id), parent, wanted))
-            if row.verdict is not Verdict.DELETE:
-                wanted[name] = node
-                if row.resource.former and row.resource.former[-1].left_at == moved_at:
-                    node.moved_from = row.resource.former[-1].path
-            node.children = nodes(row.children or (), node)
-        return found
 
-    return nodes(rows, None)
+def _nodes(
+    view: ForeseenView, rows: Sequence[Planned], moved_at: float | None, parent: Node | None
+) -> list[Node]:
+    wanted: WeakValueDictionary[str, Node] = WeakValueDictionary()
+    found, above = [], ref(parent) if parent else None
+    for row in rows:
+        name = row.resource.name
+        path = f"{parent.path}/{name}" if parent else name
+        found.append(node := Node(row, path, view.of(row.resource.stack_id), above, wanted))
+        if row.verdict is not Verdict.DELETE:
+            wanted[name] = node
+            if row.resource.former and row.resource.former[-1].left_at == moved_at:
+                node.moved_from = row.resource.former[-1].path
+        node.children = _nodes(view, row.children, moved_at, node) if row.children else []
+    return found
 
 
 def every(nodes: Iterable[Node]) -> Iterator[Node]:

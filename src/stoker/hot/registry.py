@@ -79,7 +79,7 @@ def trace(
     A chain that ends in nothing gives way to the next entry that fits, and at last to the type
     itself. If all do, the first dead end is the answer, as the likeliest name to correct.
     """
-    if not any(value for value in registry.values()):  # as most are
+    if not any(_candidates(registry, type_name, resource_name)):  # as for most
         return type_name, ()
     dead_ends = []
     steps = 0
