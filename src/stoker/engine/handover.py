@@ -3,10 +3,9 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Protocol, runtime_checkable
 
 from stoker.cloud.errors import CloudError
 from stoker.engine.calls import together
@@ -20,22 +19,10 @@ from stoker.engine.resolve import assess
 from stoker.engine.secrecy import Secrets
 from stoker.engine.workspace import Mandate, Workspace
 from stoker.hot.problems import TemplateError
-from stoker.model.context import Context
-from stoker.model.records import Action, Json, Object, Role, Status, new_id
-from stoker.model.steps import Failure, Steps, nothing
+from stoker.model.records import Action, Object, Role, Status, new_id
+from stoker.model.steps import Failure, nothing
 from stoker.model.types import ResourceType
 from stoker.plan.changes import Verdict
-
-
-@runtime_checkable
-class Lingers(Protocol):
-    """A type whose update can leave it with what it no longer asks for, as a port's does."""
-
-    def lingering(self, recorded: Object, wanted: Json) -> Collection[str]:
-        """The holdings that it would have after the update, without asking for them."""
-
-    def exchange(self, context: Context, holding: str) -> Steps:
-        """Give one of them up for another that the cloud picks. It may be run again."""
 
 
 class Handover:
@@ -58,10 +45,8 @@ class Handover:
         Its dependents must read its final state, so this cannot wait for the taker's visit.
         """
         kind, item = context.kind, context.object
-        if not isinstance(kind, Lingers):
-            return
-        dropped = _asked_for(kind, item).intersection(kind.lingering(item, context.properties))
-        if not dropped:
+        lingering = set(kind.lingering(item, context.properties))
+        if not (dropped := lingering and lingering & _asked_for(kind, item)):
             return
         for holding in sorted(dropped & await self._foresee_wants(item)):
             self._work.cloud_writes += 1

@@ -249,6 +249,14 @@ class ResourceType:
         """Take back what `release` gave up."""
         return nothing()
 
+    def lingering(self, recorded: Object, wanted: Json) -> Collection[str]:
+        """The holdings that an update would leave it with unasked, as a port keeps its address."""
+        return ()
+
+    def exchange(self, context: Context, holding: str) -> Steps:
+        """Give up one of those for another that the cloud picks. It may be run again."""
+        return nothing()
+
     def suspend(self, context: Context) -> Steps:
         return nothing()
 

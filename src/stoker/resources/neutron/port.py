@@ -164,9 +164,8 @@ class Port(NeutronType):
         after = _keeping(others, asked or [{"subnet_id": leaving["subnet_id"]}])
         if lacking := [entry for entry in after if "ip_address" not in entry]:
             both = self._wrap({"fixed_ips": [*present, *lacking]})
-            present = self._unwrap(neutron(context).put(self.url(context.object), both))[
-                "fixed_ips"
-            ]
+            widened = self._unwrap(neutron(context).put(self.url(context.object), both))
+            present = widened["fixed_ips"]
         kept = [entry for entry in present if entry["ip_address"] != address]
         yield from self._set_addresses(context, kept)
 

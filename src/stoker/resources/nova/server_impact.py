@@ -71,6 +71,8 @@ def _of_rewiring(recorded: Object, wanted: Json) -> Iterator[Disruption]:
         floating = had[port].get("floating_ip")
         if had[port].get("tag") != stays[port].get("tag"):
             yield Disruption.NETWORK
+        if "fixed_ip" in had[port] and "fixed_ip" not in stays[port]:
+            yield Disruption.NEW_ADDRESS  # if another resource asks for the old one
         if floating not in (None, stays[port].get("floating_ip")):
             yield Disruption.NEW_ADDRESS if "floating_ip" in stays[port] else Disruption.NETWORK
 
