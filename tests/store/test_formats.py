@@ -20,7 +20,7 @@ PUBLIC_URL = "http://127.0.0.1:8004"
 SAME = "kept -t stack.yaml -P password=open-sesame -P label=second"
 
 
-@pytest.mark.parametrize("number", ["1"])
+@pytest.mark.parametrize("number", ["1", "2"])
 def test_a_stack_from_an_earlier_format_is_whole_and_lives_on(number, state_dir, monkeypatch):
     state_dir.mkdir()
     shutil.copy(FORMATS / number / "key", state_dir)
