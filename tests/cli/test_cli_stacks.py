@@ -1,6 +1,7 @@
 """`up`, `plan`, `down` and the commands that read, against a running server."""
 
 import pytest
+import yaml
 from support.commands import ECHO, HEADER, ROOT, outputs, stoker, stoker_json, write
 
 pytestmark = pytest.mark.usefixtures("served")
@@ -123,3 +124,18 @@ def test_a_terminal_wraps_between_words_and_a_pipe_does_not(monkeypatch):
     start, *rest = stoker("show wrapped").stdout.splitlines()[-4:]
     assert start == f"  text  {' '.join(words[:6])}"
     assert rest == [" " * 8 + line for line in (" ".join(words[6:12]), *words[12:])]
+
+
+def test_a_terminal_does_not_call_an_untouched_nested_stack_updated(monkeypatch):
+    resources = {
+        "changing": {"type": "echo.yaml", "properties": {"text": {"get_param": "text"}}},
+        "steady": {"type": "echo.yaml"},
+    }
+    template = {"parameters": {"text": {"type": "string"}}, "resources": resources}
+    write({"echo.yaml": ECHO, "t.yaml": HEADER + yaml.safe_dump(template)})
+    stoker("up nesting -t t.yaml -P text=one --yes")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    said = stoker("up nesting -t t.yaml -P text=two --yes").stdout
+    finished = [line for line in said.splitlines() if "✓" in line]
+    assert ["changing" in line for line in finished] == [True, True]

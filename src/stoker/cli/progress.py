@@ -59,6 +59,7 @@ class Board:
         self._terminal = terminal
         self._running: dict[tuple[str, ...], tuple[Json, float]] = {}  # with when it was first seen
         self._finished = 0
+        self._eventful: set[tuple[str, ...]] = set()  # paths at or below which a line was shown
         self._spinner = Spinner("dots")
 
     def take(self, event: Json) -> None:
@@ -71,6 +72,7 @@ class Board:
         # A remark, such as a hook's pause, repeats the status that the resource already had.
         if remark := action == "SIGNAL" or (event["status"] != "FAILED" and reason not in ROUTINE):
             say(("· ", "dim"), name, (f"  {reason}", "dim"), indent=2, hang=2)
+            self._note(path)
         if event["status"] == "IN_PROGRESS":
             self._running.setdefault(path, (event, time.monotonic()))
         elif not remark:
@@ -78,6 +80,10 @@ class Board:
 
     def _finish(self, path: tuple[str, ...], event: Json) -> None:
         first = self._running.pop(path, (event,))[0]
+        updated = (event["action"], event["status"]) == ("UPDATE", "COMPLETE")
+        if updated and first is not event and path not in self._eventful:
+            return  # a nested stack is announced even if nothing in it changes
+        self._note(path)
         self._finished += 1
         name, action, say = "/".join(path), event["action"].lower(), self._terminal.say
         if event["status"] == "FAILED":
@@ -91,6 +97,9 @@ class Board:
                 (f"  {done}, {event['time'] - first['time']:.1f} s", "dim"),
                 indent=2,
             )
+
+    def _note(self, path: tuple[str, ...]) -> None:
+        self._eventful.update(path[:end] for end in range(1, len(path) + 1))
 
     def __rich__(self) -> Group:
         running, now = self._running.copy(), time.monotonic()  # another thread draws
