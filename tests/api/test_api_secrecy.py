@@ -151,3 +151,15 @@ def test_a_nested_stack_shows_no_secret_that_it_has_or_once_had(api):
     for part, text in told.items():
         assert not any(it in text for it in ("first-secret", "second-secret", generated)), part
     assert "small" in told["history"]
+
+
+def test_an_outputs_error_hides_a_secret_that_came_through_another_resource(watched):
+    api, _, _ = watched
+    resources = {
+        "password": resource("OS::Heat::RandomString"),
+        "relay": resource("OS::Heat::Value", value=attr("password", "value")),
+    }
+    failing = {"yaql": {"expression": "int($.data)", "data": attr("relay", "value")}}
+    url = api.create(hot(resources, {"failing": failing}))
+    (output,) = api.get(url)["stack"]["outputs"]
+    assert "'******'" in output["output_error"]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from sqlalchemy import Engine, event
+from support.hosting import hosted
 from support.templates import autoscaling, hot, resource
 
 from stoker.model.records import Object
@@ -115,3 +116,13 @@ def test_a_large_operation_leaves_little_for_the_collector(world):
         gc.set_debug(0)
         gc.garbage.clear()
         gc.enable()
+
+
+def test_a_stacks_status_is_answered_without_its_resources(tmp_path):
+    with hosted(tmp_path) as host:
+        api = host.client()
+        url = api.create(hot({"one": NOTHING}))
+        with statements() as seen:
+            assert api.get(url)["stack"]["stack_status"] == "CREATE_COMPLETE"
+    assert seen
+    assert not [it for it in seen if "FROM resources" in it[0] or "FROM objects" in it[0]]

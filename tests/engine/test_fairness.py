@@ -19,7 +19,7 @@ def test_an_alarm_overtakes_the_calls_that_other_stacks_have_queued(world):
     held.reached.wait(30)
 
     assert small.signal("grow") == "Applied (0 to 1)"  # though every call to Neutron is stuck
-    world.sandbox.inject(Fault("POST", "/ports", kind="lag", seconds=0.2, times=None))
+    world.sandbox.inject(Fault("POST", "/ports", kind="lag", seconds=1, times=None))
     held.release()
 
     def names():
@@ -27,3 +27,4 @@ def test_an_alarm_overtakes_the_calls_that_other_stacks_have_queued(world):
         return "urgent" in made and made
 
     assert eventually(names).count("flood") < STACKS * PORTS
+    world.sandbox.clear_faults()

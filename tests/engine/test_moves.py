@@ -219,3 +219,16 @@ def test_a_move_that_was_made_once_does_not_count_for_a_newcomer(world):
         stack.update(hot({"b": dummy(value="2")}), moves={"a": "b"})
     moved(stack, hot({"b": dummy(value="1"), "a": dummy(value="2")}), {"a": "b"})
     assert (stack.id_of("a"), stack.id_of("b")) == ids
+
+
+def test_a_group_drops_what_a_failed_update_moved_into_it(world):
+    def group(count):
+        made = resource("OS::Heat::ResourceGroup", count=count, resource_def=port())
+        return {"group": made | {"depends_on": "gate"}}
+
+    stack = world.create(hot({"gate": dummy(), "a": port()} | group(0)))
+    failing = hot({"gate": dummy(fail=True)} | group(2))
+    stack.update(failing, moves={"a": "group/1"}, expect="UPDATE_FAILED")
+    world.settle()
+    stack.update(hot({"gate": dummy()} | group(1)))
+    assert [it.resource.name for it in stack.child("group").resources()] == ["0"]

@@ -194,3 +194,20 @@ def test_a_protected_boot_volume_passes_to_the_servers_successor(world):
     with protected(stack, "data"):
         stack.update(template("two"))
     assert stack.id_of("vm") != old
+
+
+def test_a_member_whose_server_would_take_a_protected_volume_along_is_not_half_deleted(world):
+    mapping = {"volume_id": {"get_param": "data"}, "boot_index": -1, "delete_on_termination": True}
+    inner = hot(
+        {"vm": server(block_device_mapping_v2=[mapping]), "vip": port() | {"depends_on": "vm"}},
+        parameters={"data": {"type": "string"}},
+    )
+    data = {"data": resource("OS::Cinder::Volume", size=1)}
+    group = autoscaling(resource("m.yaml", data=ref("data")), 1)
+    stack = world.create(hot(data | group), files={"m.yaml": json.dumps(inner)})
+    with protected(stack, "data"), world.recording() as writes:
+        for policy in ("shrink", "grow"):
+            stack.signal(policy)
+            world.settle()
+    assert writes == []
+    assert stack.attribute("group", "current_size") == 1

@@ -1,6 +1,6 @@
 """The life of one object: intent, create, update and delete."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
@@ -140,15 +140,25 @@ class Lifecycle:
 
     async def _spare_belongings(self, context: ObjectContext) -> None:
         """Raises Failure if the cloud would delete something protected together with it."""
-        if context.kind.service is None or not self._tree.guard():
-            return
-        if await self._work.observer.look(context.object) is None:
-            return
-        item = context.object
+        if self._tree.guard():
+            found = await together(*map(self._belongings, self._deleted_with(context.object)))
+            if objection := self._tree.guard().against_taking_along(set().union(*found)):
+                raise Failure(objection, RESTRICTED)
+
+    def _deleted_with(self, item: Object) -> Iterator[Object]:
+        """All that is inside a nested stack is asked about first, so that none is half deleted."""
+        yield item
+        for inner in self._tree.objects(item.id) if self._tree.child(item) else ():
+            if not self._is_left_alone(inner):
+                yield from self._deleted_with(inner)
+
+    async def _belongings(self, item: Object) -> set[str]:
+        context = self.context(item)
+        in_cloud = context.kind.service and item.physical_id and not item.gone
+        if not in_cloud or await self._work.observer.look(item) is None:
+            return set()
         handed_on = {holding.rpartition("/")[2] for holding in item.released}
-        doomed = set(context.kind.takes_along(item, None)) - handed_on
-        if objection := self._tree.guard().against_taking_along(doomed):
-            raise Failure(objection, RESTRICTED)
+        return set(context.kind.takes_along(context.object, None)) - handed_on
 
     def _turn(self, context: ObjectContext) -> AbstractAsyncContextManager[Any]:
         """Only the first in a queue calls the cloud, so that none starves and none hammers it."""

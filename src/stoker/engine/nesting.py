@@ -21,7 +21,7 @@ async def nest(work: Workspace, mandate: Mandate, context: ObjectContext, step: 
     mandate.check()
     if item.id not in work.roused:
         only = None if step.only is None else tuple(step.only)
-        stack = stage_child(context, step.child, only)
+        stack = stage_child(context, step.child, only, adds=step.adds)
         if await _run(work, mandate, stack, rousable=True):
             return True
     work.roused.discard(item.id)

@@ -1,7 +1,6 @@
 """Gives a stack its next operation, and a nested stack its next revision."""
 
 import time
-from collections.abc import Collection
 
 from stoker.engine.context import ObjectContext
 from stoker.engine.secrecy import handed_down
@@ -32,7 +31,9 @@ def begin(stack: Stack, operation: Operation, now: float) -> Stack:
     )
 
 
-def stage_child(context: ObjectContext, child: Child, only: tuple[str, ...] | None = None) -> Stack:
+def stage_child(
+    context: ObjectContext, child: Child, only: tuple[str, ...] | None = None, *, adds: bool = False
+) -> Stack:
     """Give the object's nested stack its next revision and operation, making it if need be."""
     home = context.home
     tree, item, parent, now = home.tree, context.object, home.stack, time.time()
@@ -55,12 +56,8 @@ def stage_child(context: ObjectContext, child: Child, only: tuple[str, ...] | No
         unfinished = existing.operation.open and existing.operation.cause == ours.cause
         action = action if unfinished and existing.action is action else Action.UPDATE
     allowed = now + child.timeout_minutes * 60 if child.timeout_minutes else ours.deadline
-    operation = replace(
-        inherit(ours, action),
-        deadline=min(ours.deadline, allowed),
-        only=only,
-        adds=bool(existing and before and only and _only_adds(existing, before, revision, only)),
-    )
+    deadline = min(ours.deadline, allowed)
+    operation = replace(inherit(ours, action), deadline=deadline, only=only, adds=adds)
     stack = existing or Stack(
         id=item.id,
         name=item.name,
@@ -91,14 +88,6 @@ def stage_child(context: ObjectContext, child: Child, only: tuple[str, ...] | No
 def inherit(parent: Operation, action: Action) -> Operation:
     whole = replace(parent, only=None, adds=False)
     return replace(whole, id=new_id(), action=action, direct=False, open=True, roll_back=False)
-
-
-def _only_adds(stack: Stack, before: Revision, after: Revision, names: Collection[str]) -> bool:
-    reached = stack.good_revision_id == before.id and stack.status is Status.COMPLETE
-    if not (reached and isinstance(before.template, dict) and isinstance(after.template, dict)):
-        return False
-    old, new = (each.get("resources") or {} for each in (before.template, after.template))
-    return bool(old.keys() ^ new.keys() == set(names) and old.keys().isdisjoint(names))
 
 
 def _revision(context: ObjectContext, child: Child, now: float) -> Revision:

@@ -135,6 +135,7 @@ class Nest:
 
     child: Child
     only: Sequence[str] | None = None
+    adds: bool = False  # the stack is complete but for those, so its others need not be read
 
 
 @dataclass(frozen=True)

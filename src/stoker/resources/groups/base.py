@@ -135,9 +135,10 @@ class Group(Nested):
         """Visit some members, and delete those who are not kept. Returns False if it was roused."""
         roster.renew(visit)
         yield Remember(roster.as_data())
-        if len(kept) < len(roster.versions):
+        if shrinks := len(kept) < len(roster.versions):
             yield from self.after_change(context, kept)
-        if not (yield Nest(roster.child(kept, self.define), visit)):
+        adds = roster.unread and not shrinks
+        if not (yield Nest(roster.child(kept, self.define), visit, adds)):
             return False
         roster.keep_only(set(kept))
         yield Remember(roster.as_data(context.child.stack.operation.id if context.child else None))

@@ -27,10 +27,10 @@ class Roster:
         default_factory=set
     )  # to be serving: their batch is done, or foreseen
     protected: frozenset[str] = frozenset()
+    unread: bool = False  # `members` is left empty, as the group `is_whole`
 
     @classmethod
     def of(cls, context: Context, recipe: Json, *, unread: bool = False) -> "Roster":
-        """`unread` leaves the members' own records alone, for when `is_whole` says enough."""
         content = json.dumps([recipe, context.home.fingerprint], sort_keys=True, default=repr)
         version = hashlib.sha256(content.encode()).hexdigest()[:16]
         members = context.child.members() if context.child and not unread else {}
@@ -42,7 +42,7 @@ class Roster:
         }
         recipes = stored.get("recipes", {}) | {version: recipe}
         serial, protected = stored.get("serial", 0), protected_members(context)
-        return cls(recipe, version, versions, recipes, serial, members, protected=protected)
+        return cls(recipe, version, versions, recipes, serial, members, set(), protected, unread)
 
     def as_data(self, whole_after: str | None = None) -> Json:
         """`whole_after` is the nested stack's operation that has left every seat filled."""
@@ -82,7 +82,8 @@ class Roster:
 def is_whole(context: Context) -> bool:
     """Whether each seated member was made, and nothing has been done to any of them since."""
     whole_after, child = context.data.get("roster", {}).get("whole_after"), context.child
-    return child is not None and child.stack.operation.id == whole_after
+    last = child.stack.operation if child else None
+    return last is not None and last.id == whole_after and not last.direct
 
 
 def protected_members(context: Context) -> frozenset[str]:

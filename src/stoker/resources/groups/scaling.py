@@ -138,7 +138,7 @@ class ScalingGroup(Group):
                 yield Inspect()
                 roster = self.roster(context)
             made = {name for name, member in roster.members.items() if member.exists}
-            made.update(roster.versions if is_whole(context) else ())
+            made.update(roster.versions if roster.unread else ())
             kept = self.choose(context, context.data, roster)
             unmade = [name for name in kept if name not in made]
             if (yield from self.conclude(context, roster, kept, unmade)):
