@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from stoker.sandbox.nova.protocol import Check, integer
+from stoker.sandbox.checks import Check, integer
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError
 

@@ -3,9 +3,10 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+from stoker.sandbox import checks
 from stoker.sandbox.aodh import rules
 from stoker.sandbox.cloud import new_id, timestamp
-from stoker.sandbox.nova import protocol as p
+from stoker.sandbox.nova.protocol import PRECISE_TIME
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request, Routes, Service
 from stoker.sandbox.wsme import REQUIRED, Field, fault_body, invalid, parse
@@ -20,15 +21,17 @@ _SCHEMES = {
 } | {"trust+heat"}
 _ADMIN_SCHEMES = {"log", "test"}
 _ALARM = {
-    "name": Field(p.text, REQUIRED),
-    "type": Field(p.one_of(*rules.TYPES), REQUIRED),
-    "description": Field(lambda text: p.text(text, 65535)),
-    "enabled": Field(p.boolean, True),
-    "repeat_actions": Field(p.boolean, False),
-    "severity": Field(p.one_of("low", "moderate", "critical"), "low"),
-    "state": Field(p.one_of(*ACTIONS), "insufficient data"),
-    "time_constraints": Field(p.list_of(p.anything), []),
-    **dict.fromkeys(ACTIONS.values(), Field(p.list_of(lambda url: p.text(url, 65535)), [])),
+    "name": Field(checks.text, REQUIRED),
+    "type": Field(checks.one_of(*rules.TYPES), REQUIRED),
+    "description": Field(lambda text: checks.text(text, 65535)),
+    "enabled": Field(checks.boolean, True),
+    "repeat_actions": Field(checks.boolean, False),
+    "severity": Field(checks.one_of("low", "moderate", "critical"), "low"),
+    "state": Field(checks.one_of(*ACTIONS), "insufficient data"),
+    "time_constraints": Field(checks.list_of(checks.anything), []),
+    **dict.fromkeys(
+        ACTIONS.values(), Field(checks.list_of(lambda url: checks.text(url, 65535)), [])
+    ),
 }
 
 routes = Routes()
@@ -106,7 +109,7 @@ def _save(request: Request, identity: Record) -> Record:
                 raise ApiError(401, f"You are not authorized to create action: {url}")
     rule = rules.stored_rule(type, given.get(f"{type}_rule"), identity["project_id"])
     alarm["description"] = alarm["description"] or f"{type} alarm rule"
-    stamps = dict.fromkeys(("timestamp", "state_timestamp"), timestamp(pattern=p.PRECISE_TIME))
+    stamps = dict.fromkeys(("timestamp", "state_timestamp"), timestamp(pattern=PRECISE_TIME))
     stamps["state_reason"] = "Not evaluated yet"
     return request.cloud["alarms"].put(identity | alarm | stamps | {f"{type}_rule": rule})
 

@@ -1,8 +1,6 @@
 """Moves alarms between states, and calls their webhooks, on loopback only."""
 
 import json
-import secrets
-import time
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,7 +10,8 @@ from urllib.parse import urlsplit
 
 from stoker.sandbox.aodh import rules
 from stoker.sandbox.aodh.api import ACTIONS
-from stoker.sandbox.cloud import Cloud, forget, new_id
+from stoker.sandbox.cloud import Cloud, new_id
+from stoker.sandbox.keystone.tokens import add_token
 from stoker.sandbox.store import Record
 
 TIMEOUT = 10  # seconds
@@ -84,10 +83,6 @@ def _notification(cloud: Cloud, alarm: Record, url: str, body: Record) -> Notifi
 
 
 def _owners_token(cloud: Cloud, alarm: Record) -> str:
-    id, now = secrets.token_hex(32), time.time()
     owner = {key: alarm[key] for key in ("user_id", "project_id")}
     grant = {"methods": ["password"], "roles": cloud["users"][alarm["user_id"]]["roles"]}
-    life = {"issued": now, "expires": now + TOKEN_SECONDS}
-    cloud["tokens"].put({"id": id, "audit_id": secrets.token_urlsafe(16), **owner, **grant, **life})
-    cloud.after(TOKEN_SECONDS, forget, "tokens", id)
-    return id
+    return str(add_token(cloud, owner | grant, TOKEN_SECONDS, grace=0)["id"])

@@ -6,22 +6,22 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
-from stoker.sandbox.nova import protocol as p
+from stoker.sandbox import checks
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError
 from stoker.sandbox.wsme import REQUIRED, Field, invalid, parse, within
 
 BY_RESOURCES = "gnocchi_aggregation_by_resources_threshold"
 _METHODS = ("mean", "sum", "min", "max", "count", "last", "first", "median", "std", "rate:mean")
-_NEEDED = Field(lambda text: p.text(text, 65535), REQUIRED)
+_NEEDED = Field(lambda text: checks.text(text, 65535), REQUIRED)
 _COMPARISON = {
-    "comparison_operator": Field(p.one_of("lt", "le", "eq", "ne", "ge", "gt"), "eq"),
+    "comparison_operator": Field(checks.one_of("lt", "le", "eq", "ne", "ge", "gt"), "eq"),
     "threshold": Field(
         lambda it: None if isinstance(it, int | float) else "is no number", REQUIRED
     ),
 }
 _GNOCCHI = _COMPARISON | {
-    "aggregation_method": Field(p.one_of(*_METHODS), REQUIRED),
+    "aggregation_method": Field(checks.one_of(*_METHODS), REQUIRED),
     "evaluation_periods": Field(within(1, 100), 1),
     "granularity": Field(within(1), 60),
 }
@@ -29,12 +29,15 @@ _METRIC = _GNOCCHI | {"metric": _NEEDED, "resource_type": _NEEDED}
 _THRESHOLDS = {
     "gnocchi_resources_threshold": _METRIC | {"resource_id": _NEEDED},
     "gnocchi_aggregation_by_metrics_threshold": _GNOCCHI
-    | {"metrics": Field(p.list_of(p.text), REQUIRED)},
+    | {"metrics": Field(checks.list_of(checks.text), REQUIRED)},
     BY_RESOURCES: _METRIC | {"query": _NEEDED},
     "prometheus": _COMPARISON | {"query": _NEEDED},
 }
 _RULES = _THRESHOLDS | {
-    "event": {"event_type": Field(p.text, "*"), "query": Field(p.list_of(p.anything), [])},
+    "event": {
+        "event_type": Field(checks.text, "*"),
+        "query": Field(checks.list_of(checks.anything), []),
+    },
     "loadbalancer_member_health": dict.fromkeys(
         ("pool_id", "stack_id", "autoscaling_group_id"), _NEEDED
     ),

@@ -6,6 +6,7 @@ from typing import Any
 
 from stoker.sandbox.cloud import new_id, timestamp
 from stoker.sandbox.nova.protocol import PRECISE_TIME, paged, unknown_marker
+from stoker.sandbox.nova.protocol import single_action as single_action
 from stoker.sandbox.paging import after_marker
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request
@@ -71,10 +72,3 @@ def listing(request: Request, kind: str, view: Callable[[Record], Record]) -> Re
         if all(record.get(name) == request.param(name) for name in filters)
     )
     return paged(request, kind, found)
-
-
-def single_action(request: Request) -> tuple[str, Any]:
-    if not isinstance(request.body, dict) or len(request.body) != 1:
-        raise ApiError(400, "Malformed request body")
-    ((name, given),) = request.body.items()
-    return name, given

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from stoker.sandbox.cloud import timestamp
 from stoker.sandbox.keystone.directory import with_implied
-from stoker.sandbox.keystone.tokens import forbidden, role_views
+from stoker.sandbox.keystone.tokens import forbidden, revoke_tokens, role_names, role_views
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request, Routes
 
@@ -24,10 +24,7 @@ def create(request: Request, user_id: str) -> Reply:
     given = request.payload("application_credential")
     try:
         name = given["name"].strip()
-        roles = [
-            role.get("name") or cloud["roles"][role["id"]]["name"]
-            for role in given.get("roles") or ()
-        ]
+        roles = role_names(cloud, given.get("roles") or [])
         expiry = given.get("expires_at") and datetime.fromisoformat(given["expires_at"])
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise ApiError(400, f"Invalid input for field application_credential: {error}") from error
@@ -68,8 +65,7 @@ def delete(request: Request, user_id: str, id: str) -> Reply:
     _find(request, user_id, id)
     _refuse_restricted(request)
     request.cloud[KIND].delete(id)
-    for token in request.cloud["tokens"].where("credential_id", id):
-        request.cloud["tokens"].delete(token["id"])
+    revoke_tokens(request.cloud, "credential_id", id)
     return Reply(status=204)
 
 

@@ -35,6 +35,21 @@ def authenticate(request: Request) -> Caller:
     return Caller(token["user_id"], token["project_id"], frozenset(token["roles"]))
 
 
+def add_token(
+    cloud: Cloud, grant: Record, lifetime: float = LIFETIME_SECONDS, grace: float = GRACE_SECONDS
+) -> Record:
+    """A grant's own `expires` overrides the lifetime."""
+    id, now = secrets.token_hex(32), time.time()
+    cloud.after(lifetime + grace, forget, "tokens", id)
+    life = {"issued": now, "expires": now + lifetime}
+    return cloud["tokens"].put({"id": id, "audit_id": secrets.token_urlsafe(16), **life, **grant})
+
+
+def revoke_tokens(cloud: Cloud, field: str, id: str) -> None:
+    for token in cloud["tokens"].where(field, id):
+        cloud["tokens"].delete(token["id"])
+
+
 @routes.on("POST", "/tokens", anonymous=True)
 def issue(request: Request) -> Reply:
     cloud, auth = request.cloud, request.payload("auth")
@@ -42,16 +57,7 @@ def issue(request: Request) -> Reply:
         grant = _grant(cloud, auth["identity"], auth.get("scope"))
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise ApiError(400, f"Invalid input for field auth: {error}") from error
-    now = time.time()
-    token = {
-        "id": secrets.token_hex(32),
-        "audit_id": secrets.token_urlsafe(16),
-        "issued": now,
-        "expires": now + LIFETIME_SECONDS,
-        **grant,
-    }
-    cloud["tokens"].put(token)
-    cloud.after(LIFETIME_SECONDS + GRACE_SECONDS, forget, "tokens", token["id"])
+    token = add_token(cloud, grant)
     return Reply(_view(request, token), 201, {"X-Subject-Token": token["id"]})
 
 
@@ -169,6 +175,10 @@ def _named(cloud: Cloud, kind: str, reference: Record) -> Record:
     if found is None:
         raise unauthorized()
     return found
+
+
+def role_names(cloud: Cloud, references: list[Record]) -> list[str]:
+    return [role.get("name") or cloud["roles"][role["id"]]["name"] for role in references]
 
 
 def role_views(cloud: Cloud, names: list[str]) -> list[Record]:

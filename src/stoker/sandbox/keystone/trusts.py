@@ -3,7 +3,7 @@
 import uuid
 
 from stoker.sandbox.keystone.directory import with_implied
-from stoker.sandbox.keystone.tokens import forbidden, role_views
+from stoker.sandbox.keystone.tokens import forbidden, revoke_tokens, role_names, role_views
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request, Routes
 
@@ -17,7 +17,7 @@ def create(request: Request) -> Reply:
     try:
         fields = ("trustor_user_id", "trustee_user_id", "project_id", "impersonation")
         trust = {"id": uuid.uuid4().hex} | {field: given[field] for field in fields}
-        roles = [role.get("name") or cloud["roles"][role["id"]]["name"] for role in given["roles"]]
+        roles = role_names(cloud, given["roles"])
     except (KeyError, TypeError, AttributeError) as error:
         raise ApiError(400, f"Invalid input for field trust: {error}") from error
     delegated = token.get("credential_id") or token.get("trust_id")
@@ -51,8 +51,7 @@ def show(request: Request, id: str) -> Reply:
 def delete(request: Request, id: str) -> Reply:
     _find(request, id, "delete_trust", "trustor_user_id")
     request.cloud["trusts"].delete(id)
-    for token in request.cloud["tokens"].where("trust_id", id):
-        request.cloud["tokens"].delete(token["id"])
+    revoke_tokens(request.cloud, "trust_id", id)
     return Reply(status=204)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from stoker.sandbox.checks import UUID
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError
 
@@ -13,7 +14,6 @@ Convert = Callable[[Any], Any]
 """Gives the value in its stored form, or raises ValueError with the reason."""
 
 REQUIRED, UNSET = object(), object()
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
 _MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}")
 
 
@@ -84,7 +84,7 @@ def integer(value: Any) -> int:
 
 
 def identifier(value: Any) -> str:
-    if not isinstance(value, str) or not _UUID.fullmatch(value):
+    if not isinstance(value, str) or not UUID.fullmatch(value):
         raise ValueError(f"'{value}' is not a valid UUID")
     return value
 

@@ -8,16 +8,16 @@ from stoker.sandbox.neutron.attributes import COMMON
 from stoker.sandbox.neutron.collection import Collection
 from stoker.sandbox.paging import after_marker, first_page, linked
 from stoker.sandbox.store import Record
+from stoker.sandbox.tags import TAG_FILTERS, passes_tag_filter
 from stoker.sandbox.web import ApiError, Request
 
 _NOT_FILTERS = {"fields", "limit", "marker", "sort_key", "sort_dir", "page_reverse"}
-_TAG_FILTERS = {"tags", "tags-any", "not-tags", "not-tags-any"}
 _INDEXED = ("device_id", "port_id", "security_group_id", "description", "name", "network_id")
 
 
 def listing(request: Request, collection: Collection) -> Record:
     filters = {name: values for name, values in request.query.items() if name not in _NOT_FILTERS}
-    known = {*COMMON, *collection.attributes, *collection.extra_filters, *_TAG_FILTERS}
+    known = {*COMMON, *collection.attributes, *collection.extra_filters, *TAG_FILTERS}
     if unknown := filters.keys() - known - {"changed_since"}:
         raise ApiError(400, f"{sorted(unknown)} is invalid attribute for filtering")
     collection.before_listing()
@@ -61,9 +61,8 @@ def _ordered(
 
 
 def _matches(collection: Collection, view: Record, name: str, values: list[str]) -> bool:
-    if name in _TAG_FILTERS:
-        held = [tag in view["tags"] for value in values for tag in value.split(",")]
-        return (any(held) if name.endswith("any") else all(held)) != name.startswith("not")
+    if name in TAG_FILTERS:
+        return passes_tag_filter(name, ",".join(values).split(","), view)
     if name == "changed_since":
         return bool(view["updated_at"] >= values[0])
     if name == "fixed_ips":

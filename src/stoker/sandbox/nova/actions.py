@@ -11,12 +11,11 @@ from stoker.sandbox.neutron.ports import Ports
 from stoker.sandbox.nova import disks, quotas, server_views, servers, wiring
 from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova.flavors import find_flavor
-from stoker.sandbox.nova.lifecycle import begin, change, find_server, require_state
+from stoker.sandbox.nova.lifecycle import AT_REST, begin, change, find_server, require_state
 from stoker.sandbox.nova.protocol import Field
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request, Routes
 
-_AT_REST = ("active", "stopped", "paused", "suspended")
 # Action: its name in a refusal, the state that it needs, its task, and the state that it leaves.
 _POWER = {
     "os-stop": ("stop", ("active", "error"), "powering-off", "stopped"),
@@ -40,9 +39,7 @@ routes = Routes("/v2.1/servers")
 
 @routes.on("POST", "/{id}/action")
 def act(request: Request, id: str) -> Reply:
-    if not isinstance(request.body, dict) or len(request.body) != 1:
-        raise ApiError(400, "Malformed request body")
-    ((name, given),) = request.body.items()
+    name, given = p.single_action(request)
     if name not in _ACTIONS:
         raise ApiError(400, f"There is no such action: {name}")
     return _ACTIONS[name](request, find_server(request, id), given) or Reply(status=202)
@@ -57,7 +54,7 @@ def _power(action: str, request: Request, server: Record, given: Any) -> None:
 def _reboot(request: Request, server: Record, given: Any) -> None:
     schema = {"type": Field(p.one_of("HARD", "hard", "SOFT", "soft"), required=True)}
     hard = p.checked(request, "reboot", given, schema)["type"].upper() == "HARD"
-    require_state(request, server, "reboot", (*_AT_REST, "error") if hard else ("active",))
+    require_state(request, server, "reboot", (*AT_REST, "error") if hard else ("active",))
     begin(request.cloud, server["id"], "rebooting_hard" if hard else "rebooting", vm_state="active")
 
 
@@ -126,7 +123,7 @@ def _create_image(request: Request, server: Record, given: Any) -> Reply:
     cloud = request.cloud
     schema = {"name": Field(p.name, required=True), "metadata": Field(p.metadata)}
     given = p.checked(request, "createImage", given, schema)
-    require_state(request, server, "createImage", _AT_REST)
+    require_state(request, server, "createImage", AT_REST)
     values = {
         "name": given["name"],
         "visibility": "private",

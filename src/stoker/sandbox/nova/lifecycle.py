@@ -11,6 +11,7 @@ from stoker.sandbox.nova.server_groups import choose_host
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Request
 
+AT_REST = ("active", "stopped", "paused", "suspended")
 TOMBSTONE_SECONDS = 3600  # how long `changes-since` can still report a deletion
 
 

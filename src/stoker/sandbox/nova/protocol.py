@@ -1,14 +1,61 @@
 """Nova's conventions: microversions, error bodies, links, paging and the checking of bodies."""
 
-import base64
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from stoker.sandbox.checks import (
+    Check,
+    anything,
+    boolean,
+    identifier,
+    integer,
+    is_true,
+    list_of,
+    metadata,
+    name,
+    one_of,
+    optional,
+    tag,
+    text,
+    user_data,
+)
 from stoker.sandbox.paging import first_page, linked
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request
+
+__all__ = [
+    "NEWEST",
+    "PRECISE_TIME",
+    "Check",
+    "Field",
+    "anything",
+    "boolean",
+    "checked",
+    "error_body",
+    "identifier",
+    "integer",
+    "invalid",
+    "is_true",
+    "links",
+    "list_of",
+    "metadata",
+    "name",
+    "negotiate",
+    "one_of",
+    "optional",
+    "paged",
+    "payload",
+    "refuse_name_filter",
+    "require_admin",
+    "require_version",
+    "single_action",
+    "tag",
+    "text",
+    "unknown_marker",
+    "user_data",
+]
 
 NEWEST = 104
 PRECISE_TIME = "%Y-%m-%dT%H:%M:%S.000000"
@@ -21,11 +68,6 @@ _ERROR_NAMES = {
     409: "conflictingRequest",
     413: "overLimit",
 }
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
-_METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
-
-Check = Callable[[Any], str | None]
-"""Says what is wrong with a value, if anything."""
 
 
 def negotiate(request: Request) -> dict[str, str]:
@@ -111,82 +153,13 @@ def payload(request: Request, name: str, schema: Mapping[str, Field]) -> Record:
     return checked(request, name, request.payload(name), schema)
 
 
-def anything(value: Any) -> None:
-    return None
-
-
-def text(value: Any, longest: int = 255) -> str | None:
-    if not isinstance(value, str):
-        return "is not of type 'string'"
-    return "is too long" if len(value) > longest else None
-
-
-def name(value: Any) -> str | None:
-    if problem := text(value):
-        return problem
-    if not value:
-        return "is too short"
-    return None if value == value.strip() and value.isprintable() else "is not a 'name'"
-
-
-def identifier(value: Any) -> str | None:
-    return text(value) or (None if _UUID.fullmatch(value) else "is not a 'uuid'")
-
-
-def integer(value: Any) -> str | None:
-    return None if re.fullmatch(r"-?[0-9]+", str(value)) else "is not of type 'integer'"
-
-
-def boolean(value: Any) -> str | None:
-    spellings = ("true", "false", "1", "0", "on", "off", "yes", "no")
-    return None if str(value).lower() in spellings else "is not of type 'boolean'"
-
-
-def is_true(value: Any) -> bool:
-    return str(value).lower() in ("true", "1", "on", "yes")
-
-
-def user_data(value: Any) -> str | None:
-    if problem := text(value, 65535):
-        return problem
-    try:
-        base64.b64decode(value)
-    except ValueError:
-        return "is not a 'base64'"
-    return None
-
-
-def metadata(value: Any) -> str | None:
-    if not isinstance(value, dict):
-        return "is not of type 'object'"
-    if not all(map(_METADATA_KEY.fullmatch, value)):
-        return "has a key that does not match '^[a-zA-Z0-9-_:. ]{1,255}$'"
-    return next(filter(None, map(text, value.values())), None)
-
-
-def tag(value: Any) -> str | None:
-    return text(value, 60) or (
-        None if re.fullmatch("[^,/]+", value) else "does not match '^[^,/]*$'"
-    )
-
-
-def list_of(item: Check, longest: int = 1000) -> Check:
-    def check(value: Any) -> str | None:
-        if not isinstance(value, list):
-            return "is not of type 'array'"
-        return "is too long" if len(value) > longest else next(filter(None, map(item, value)), None)
-
-    return check
-
-
-def optional(check: Check) -> Check:
-    return lambda value: None if value is None else check(value)
-
-
-def one_of(*choices: str) -> Check:
-    return lambda value: None if value in choices else f"is not one of {list(choices)}"
-
-
 def refuse_name_filter(request: Request) -> None:
     if "name" in request.query and request.version >= 75:
         raise ApiError(400, "Additional properties are not allowed ('name' was unexpected)")
+
+
+def single_action(request: Request) -> tuple[str, Any]:
+    if not isinstance(request.body, dict) or len(request.body) != 1:
+        raise ApiError(400, "Malformed request body")
+    ((name, given),) = request.body.items()
+    return name, given

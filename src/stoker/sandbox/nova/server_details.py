@@ -3,12 +3,11 @@
 from stoker.sandbox.cloud import new_id
 from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova import quotas, server_views
-from stoker.sandbox.nova.lifecycle import change, find_server, require_state
+from stoker.sandbox.nova.lifecycle import AT_REST, change, find_server, require_state
 from stoker.sandbox.nova.protocol import Field
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Reply, Request, Routes
 
-_AT_REST = ("active", "paused", "suspended", "stopped")
 _CONSOLE = {
     "protocol": Field(p.one_of("vnc", "spice", "serial", "mks"), required=True),
     "type": Field(p.one_of("novnc", "spice-html5", "spice-direct", "serial", "webmks"), True),
@@ -123,7 +122,7 @@ def _given_metadata(request: Request, key: str) -> Record:
 def _save_metadata(request: Request, id: str, metadata: Record) -> None:
     server = find_server(request, id)
     # Unlike most changes, this one is allowed during a task.
-    require_state(request, {**server, "task_state": None}, "update metadata", _AT_REST)
+    require_state(request, {**server, "task_state": None}, "update metadata", AT_REST)
     quotas.require_metadata_room(request.cloud, server["project_id"], metadata)
     change(request.cloud, id, metadata=metadata)
 
@@ -132,5 +131,5 @@ def _save_tags(request: Request, id: str, tags: set[str]) -> None:
     if problem := p.list_of(p.tag, 50)(list(tags)):
         raise p.invalid("tags", sorted(tags), problem)
     server = {**find_server(request, id), "task_state": None, "locked": False}
-    require_state(request, server, "update tags", _AT_REST)
+    require_state(request, server, "update tags", AT_REST)
     request.cloud["servers"].update(id, {"tags": sorted(tags)})

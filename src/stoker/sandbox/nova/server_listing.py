@@ -10,6 +10,7 @@ from typing import Any
 from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.nova import server_views
 from stoker.sandbox.store import Record
+from stoker.sandbox.tags import TAG_FILTERS, passes_tag_filter
 from stoker.sandbox.web import ApiError, Reply, Request, Routes
 
 _AGE = itemgetter("created", "id")
@@ -82,14 +83,9 @@ def _conditions(request: Request, everyone: bool) -> Iterator[Callable[[Record],
         yield lambda server: server["id"] in request.query["uuid"]
     if everyone and (project_id := param("project_id") or param("tenant_id")):
         yield lambda server: server["project_id"] == project_id
-    for name in ("tags", "tags-any", "not-tags", "not-tags-any"):
+    for name in TAG_FILTERS:
         if param(name) and request.version >= 26:
-            yield partial(_tagged, name, param(name).split(","))
-
-
-def _tagged(filter_name: str, tags: list[str], server: Record) -> bool:
-    enough = any if filter_name.endswith("any") else all
-    return enough(tag in server["tags"] for tag in tags) != filter_name.startswith("not")
+            yield partial(passes_tag_filter, name, param(name).split(","))
 
 
 def _moment(request: Request, name: str) -> float:

@@ -1,8 +1,8 @@
 """What Nova asks of Neutron: checking a requested interface, plugging it and unplugging it."""
 
-import ipaddress
 from typing import Any
 
+from stoker.sandbox.checks import address as address
 from stoker.sandbox.cloud import Cloud
 from stoker.sandbox.neutron import ipam
 from stoker.sandbox.neutron.networks import Networks
@@ -11,15 +11,6 @@ from stoker.sandbox.neutron.security_groups import SecurityGroups
 from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Caller, Request
-
-
-def address(value: Any) -> str | None:
-    try:
-        ipaddress.ip_address(str(value))
-    except ValueError:
-        return "is not a valid IP address"
-    return None
-
 
 _NIC = {
     "uuid": p.Field(p.identifier),

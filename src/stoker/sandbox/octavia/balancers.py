@@ -1,10 +1,9 @@
 """Load balancers, with their ports in Neutron, and listeners."""
 
+from stoker.sandbox import checks
 from stoker.sandbox.neutron.collection import as_service
 from stoker.sandbox.neutron.ports import Ports
 from stoker.sandbox.neutron.subnets import Subnets
-from stoker.sandbox.nova import protocol as p
-from stoker.sandbox.nova.wiring import address
 from stoker.sandbox.octavia.kind import FIXED_ID, STATUS, TEXT, Provisioned, forbidden, rejected
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError
@@ -26,11 +25,11 @@ class LoadBalancers(Provisioned):
     fields = {
         "name": TEXT,
         "description": TEXT,
-        "vip_subnet_id": Field(p.identifier, REQUIRED, update=False),
-        "vip_address": Field(address, update=False),
-        "provider": Field(p.one_of("amphora", "octavia"), "amphora", update=False),
+        "vip_subnet_id": Field(checks.identifier, REQUIRED, update=False),
+        "vip_address": Field(checks.address, update=False),
+        "provider": Field(checks.one_of("amphora", "octavia"), "amphora", update=False),
         "flavor_id": FIXED_ID,
-        "availability_zone": Field(p.text, update=False),
+        "availability_zone": Field(checks.text, update=False),
     }
 
     def place(self, record: Record) -> Record:
@@ -85,14 +84,14 @@ class Listeners(Provisioned):
     fields = {
         "name": TEXT,
         "description": TEXT,
-        "loadbalancer_id": Field(p.identifier, REQUIRED, update=False),
-        "protocol": Field(p.one_of(*POOL_PROTOCOLS), REQUIRED, update=False),
+        "loadbalancer_id": Field(checks.identifier, REQUIRED, update=False),
+        "protocol": Field(checks.one_of(*POOL_PROTOCOLS), REQUIRED, update=False),
         "protocol_port": PORT,
         "connection_limit": Field(within(-1), -1),
-        "default_pool_id": Field(p.identifier),
-        "default_tls_container_ref": Field(p.text),
-        "sni_container_refs": Field(p.list_of(p.text), []),
-        "allowed_cidrs": Field(p.list_of(p.text)),
+        "default_pool_id": Field(checks.identifier),
+        "default_tls_container_ref": Field(checks.text),
+        "sni_container_refs": Field(checks.list_of(checks.text), []),
+        "allowed_cidrs": Field(checks.list_of(checks.text)),
     }
 
     def place(self, record: Record) -> Record:

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
+from stoker.sandbox import checks
 from stoker.sandbox.cloud import Cloud, new_id, step, timestamp
 from stoker.sandbox.neutron.ports import Ports
-from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError, Caller, Request
 from stoker.sandbox.wsme import Field, parse
@@ -14,12 +14,12 @@ from stoker.sandbox.wsme import Field, parse
 STATUS = "provisioning_status"
 TIME = "%Y-%m-%dT%H:%M:%S"
 OCTAVIA_ITSELF = Caller(roles=frozenset({"admin"}))
-TEXT = Field(p.text, "")
-FIXED_ID = Field(p.identifier, update=False)
+TEXT = Field(checks.text, "")
+FIXED_ID = Field(checks.identifier, update=False)
 COMMON = {
-    "admin_state_up": Field(p.boolean, True),
-    "tags": Field(p.list_of(p.text), []),
-    "project_id": Field(p.text, update=False),
+    "admin_state_up": Field(checks.boolean, True),
+    "tags": Field(checks.list_of(checks.text), []),
+    "project_id": Field(checks.text, update=False),
 }
 
 # By table, the tables whose records go when one of its own does, and the field that ties them.

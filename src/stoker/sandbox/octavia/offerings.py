@@ -2,17 +2,17 @@
 
 from typing import ClassVar
 
+from stoker.sandbox import checks
 from stoker.sandbox.cloud import new_id
-from stoker.sandbox.nova import protocol as p
 from stoker.sandbox.octavia.kind import Kind, forbidden
 from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError
 from stoker.sandbox.wsme import REQUIRED, Field, parse
 
-_NEEDED = Field(p.text, REQUIRED)
-_DATA = Field(lambda text: p.text(text, 4096), REQUIRED)
-_PROFILE = Field(p.identifier, REQUIRED, update=False)
-_CHOICE = {"description": Field(p.text), "enabled": Field(p.boolean, True)}
+_NEEDED = Field(checks.text, REQUIRED)
+_DATA = Field(lambda text: checks.text(text, 4096), REQUIRED)
+_PROFILE = Field(checks.identifier, REQUIRED, update=False)
+_CHOICE = {"description": Field(checks.text), "enabled": Field(checks.boolean, True)}
 
 
 class Offering(Kind):
@@ -87,7 +87,7 @@ class Zones(Choice):
     key, plural, title = "availability_zone", "lb_zones", "Availability Zone"
     fields = {
         **_CHOICE,
-        "name": Field(p.text, REQUIRED, update=False),
+        "name": Field(checks.text, REQUIRED, update=False),
         "availability_zone_profile_id": _PROFILE,
     }
     used_by, profiles = ("loadbalancers", "availability_zone"), ZoneProfiles

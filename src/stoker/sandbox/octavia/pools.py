@@ -1,7 +1,6 @@
 """Pools, with their members and health monitors, and the policies that redirect to them."""
 
-from stoker.sandbox.nova import protocol as p
-from stoker.sandbox.nova.wiring import address
+from stoker.sandbox import checks
 from stoker.sandbox.octavia.balancers import (
     POOL_PROTOCOLS,
     PORT,
@@ -14,12 +13,12 @@ from stoker.sandbox.store import Record
 from stoker.sandbox.web import ApiError
 from stoker.sandbox.wsme import REQUIRED, Field, parse, within
 
-_PARENT = Field(p.identifier, REQUIRED, update=False)
+_PARENT = Field(checks.identifier, REQUIRED, update=False)
 _HTTP_DEFAULTS = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
 _TARGETS = {"REDIRECT_TO_POOL": "redirect_pool_id", "REDIRECT_TO_URL": "redirect_url"}
 _STICKINESS = {
-    "type": Field(p.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"), REQUIRED),
-    "cookie_name": Field(p.text),
+    "type": Field(checks.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"), REQUIRED),
+    "cookie_name": Field(checks.text),
 }
 
 
@@ -30,10 +29,12 @@ class Pools(Provisioned):
         "description": TEXT,
         "listener_id": FIXED_ID,
         "loadbalancer_id": FIXED_ID,
-        "protocol": Field(p.one_of(*POOL_PROTOCOLS["TCP"], "UDP"), REQUIRED, update=False),
-        "lb_algorithm": Field(p.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP"), REQUIRED),
+        "protocol": Field(checks.one_of(*POOL_PROTOCOLS["TCP"], "UDP"), REQUIRED, update=False),
+        "lb_algorithm": Field(
+            checks.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP"), REQUIRED
+        ),
         "session_persistence": Field(lambda it: None if isinstance(it, dict) else "is not a map"),
-        "tls_enabled": Field(p.boolean, False),
+        "tls_enabled": Field(checks.boolean, False),
     }
 
     def place(self, record: Record) -> Record:
@@ -93,12 +94,12 @@ class Members(InPool):
     fields = {
         "name": TEXT,
         "pool_id": _PARENT,
-        "address": Field(address, REQUIRED, update=False),
+        "address": Field(checks.address, REQUIRED, update=False),
         "protocol_port": PORT,
         "subnet_id": FIXED_ID,
         "weight": Field(within(0, 256), 1),
-        "backup": Field(p.boolean, False),
-        "monitor_address": Field(address),
+        "backup": Field(checks.boolean, False),
+        "monitor_address": Field(checks.address),
         "monitor_port": Field(PORT.check),
     }
 
@@ -122,12 +123,14 @@ class HealthMonitors(InPool):
     fields = {
         "name": TEXT,
         "pool_id": _PARENT,
-        "type": Field(p.one_of("PING", "TCP", "HTTP", "HTTPS", "UDP-CONNECT"), REQUIRED, False),
+        "type": Field(
+            checks.one_of("PING", "TCP", "HTTP", "HTTPS", "UDP-CONNECT"), REQUIRED, False
+        ),
         "delay": Field(within(0), REQUIRED),
         "timeout": Field(within(0), REQUIRED),
         "max_retries": Field(within(1, 10), REQUIRED),
         "max_retries_down": Field(within(1, 10), 3),
-        **dict.fromkeys(_HTTP_DEFAULTS, Field(p.text)),
+        **dict.fromkeys(_HTTP_DEFAULTS, Field(checks.text)),
     }
 
     def check(self, record: Record) -> Record:
@@ -150,9 +153,9 @@ class L7Policies(Provisioned):
         "name": TEXT,
         "description": TEXT,
         "listener_id": _PARENT,
-        "action": Field(p.one_of("REJECT", *_TARGETS), REQUIRED),
-        "redirect_pool_id": Field(p.identifier),
-        "redirect_url": Field(p.text),
+        "action": Field(checks.one_of("REJECT", *_TARGETS), REQUIRED),
+        "redirect_pool_id": Field(checks.identifier),
+        "redirect_url": Field(checks.text),
         "position": Field(within(1), 2**31),
     }
 
@@ -183,13 +186,15 @@ class L7Rules(Provisioned):
     key, plural, title, quota = "rule", "rules", "L7Rule", "l7rule"
     fields = {
         "l7policy_id": _PARENT,
-        "type": Field(p.one_of("HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"), REQUIRED),
-        "compare_type": Field(
-            p.one_of("REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"), REQUIRED
+        "type": Field(
+            checks.one_of("HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"), REQUIRED
         ),
-        "key": Field(p.text),
-        "value": Field(p.text, REQUIRED),
-        "invert": Field(p.boolean, False),
+        "compare_type": Field(
+            checks.one_of("REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"), REQUIRED
+        ),
+        "key": Field(checks.text),
+        "value": Field(checks.text, REQUIRED),
+        "invert": Field(checks.boolean, False),
     }
 
     def place(self, record: Record) -> Record:
