@@ -98,6 +98,9 @@ def test_an_attached_volume_is_the_servers_until_it_is_detached(api, cinder):
     api.nova("POST", path, {"volumeAttachment": wanted}, 200, "2.90")
     (attachment,) = cinder.until(id, "in-use")["attachments"]
     assert attachment["server_id"] == server
+    for status in ("in-use", "available"):
+        listed = cinder.call("GET", f"/volumes?status={status}")["volumes"]
+        assert (id in [it["id"] for it in listed]) == (status == "in-use")
     api.nova("POST", path, {"volumeAttachment": wanted}, 400, "2.90")
     cinder.call("DELETE", f"/volumes/{id}", expect=400)
     cinder.act(id, 400, update_readonly_flag={"readonly": True})

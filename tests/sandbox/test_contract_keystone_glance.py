@@ -53,3 +53,10 @@ def test_images(api):
     patch = [{"op": "add", "path": "/colour", "value": "red"}]
     assert api.call("image", "PATCH", path, patch, headers=headers)["colour"] == "red"
     api.nova("POST", "/servers", api.server_body(imageRef=image["id"]), 400)
+
+
+def test_a_deleted_images_id_is_not_given_again(api):
+    wanted = {"id": str(uuid.uuid4()), "name": api.name()}
+    api.call("image", "POST", "/images", wanted, 201)
+    api.call("image", "DELETE", f"/images/{wanted['id']}", expect=204)
+    api.call("image", "POST", "/images", wanted, 409)

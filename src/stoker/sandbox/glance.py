@@ -90,7 +90,7 @@ def create(request: Request) -> Reply:
         id = str(uuid.UUID(str(values.pop("id", new_id()))))
     except ValueError as error:
         raise ApiError(400, "Provided object does not match schema 'image': id") from error
-    if id in request.cloud["images"]:
+    if id in request.cloud["images"] or id in request.cloud["deleted_images"]:
         raise ApiError(409, f"Image with identifier {id} already exists!")
     for name, value in values.items():
         _check(request.caller, name, value)
@@ -143,6 +143,7 @@ def delete(request: Request, id: str) -> Reply:
     if find_own_image(request, id)["protected"]:
         raise ApiError(403, f"Image {id} is protected and cannot be deleted.")
     request.cloud["images"].delete(id)
+    request.cloud["deleted_images"].put({"id": id})  # Glance never reuses an id
     return Reply(status=204)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from stoker.sandbox.cloud import new_id, timestamp
@@ -62,13 +63,19 @@ def owned(request: Request, kind: str) -> list[Record]:
     return request.cloud[kind].where("project_id", request.caller.project_id)
 
 
-def listing(request: Request, kind: str, view: Callable[[Record], Record]) -> Reply:
+def listing(
+    request: Request,
+    kind: str,
+    view: Callable[[Record], Record],
+    status_of: Callable[[Record], str] = itemgetter("status"),
+) -> Reply:
     everyone = request.caller.is_admin and request.flag("all_tenants")
     records = list(request.cloud[kind]) if everyone else owned(request, kind)
-    filters = request.query.keys() & {"name", "status", "volume_id"}
+    filters = request.query.keys() & {"name", "volume_id"}
     found = (
         view(record)
         for record in after_marker(request, records[::-1], unknown_marker)
         if all(record.get(name) == request.param(name) for name in filters)
+        and ("status" not in request.query or status_of(record) == request.param("status"))
     )
     return paged(request, kind, found)

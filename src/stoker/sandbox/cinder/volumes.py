@@ -86,12 +86,12 @@ def view(request: Request, volume: Record) -> Record:
 
 @routes.on("GET", "")
 def index(request: Request) -> Reply:
-    return c.listing(request, "volumes", lambda it: {"id": it["id"], "name": it["name"]})
+    return _listing(request, lambda it: {"id": it["id"], "name": it["name"]})
 
 
 @routes.on("GET", "/detail")
 def detailed(request: Request) -> Reply:
-    return c.listing(request, "volumes", partial(view, request))
+    return _listing(request, partial(view, request))
 
 
 @routes.on("POST", "")
@@ -144,6 +144,10 @@ def act(request: Request, id: str) -> Reply:
         raise ApiError(400, f"There is no such action: {name}")
     _ACTIONS[name](request, c.find(request, "volumes", id), given)
     return Reply(status=200 if name == "os-set_bootable" else 202)
+
+
+def _listing(request: Request, shown: Callable[[Record], Record]) -> Reply:
+    return c.listing(request, "volumes", shown, partial(states.status_of, request.cloud))
 
 
 def _extend(request: Request, volume: Record, given: Any) -> None:
