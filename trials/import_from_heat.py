@@ -369,7 +369,8 @@ class Trials:
         self.api.settled(path)
         check(self.inventory() == whole, "abandon in Stoker left every object")
         self.grow(self.heat, path)
-        check(len(self.heat.outputs(path)["servers"]) == 2, "Heat scales the stack that it kept")
+        grown = until(lambda: len(self.heat.outputs(path)["servers"]) == 2)  # Heat's outputs lag
+        check(grown, "Heat scales the stack that it kept")
         self.sweep(path)
         check(self.inventory() == empty, "a delete in Heat leaves nothing")
 
