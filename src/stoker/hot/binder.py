@@ -1,5 +1,6 @@
 """Builds the definitions of resources and outputs, and finds what each refers to."""
 
+from types import NoneType
 from typing import Any
 
 from stoker.hot.compiler import Compiler
@@ -175,7 +176,7 @@ class Binder:
             tree = self._compiler.compile(body[path[-1]], path, [])
             expect(tree, "This", str, Call)
             text = self._compiler.decide(tree, path)
-            expect(text, "This", str, type(None))
+            expect(text, "This", str, NoneType)
             if isinstance(text, str) and ("\0" in text or len(text) > NAME_LENGTH):
                 raise ValueError(f"This may have {NAME_LENGTH} characters, and no NUL.")
             return text
@@ -225,7 +226,7 @@ class Binder:
             if call.function is references.GET_RESOURCE:
                 with self._report.catching(call.path, warning=in_output or doubtful):
                     referred[call] = self._resource_name(call.arguments, call, in_output)
-            elif any(call.function is reader for reader in references.ATTRIBUTE_READERS):
+            elif references.reads_attribute(call.function):
                 with self._report.catching(call.path, warning=doubtful):
                     referred[call] = self._resource_name(call.arguments[0], call, False)
                     if not unread:
@@ -248,7 +249,7 @@ class Binder:
         path: tuple[Any, ...] = ()
         if len(call.arguments) > 1:
             attribute = self._compiler.decide(call.arguments[1], call.path)
-            expect(attribute, "The name of an attribute", str, type(None))
+            expect(attribute, "The name of an attribute", str, NoneType)
             try:
                 path = tuple(self._compiler.evaluation().resolve(call.arguments[2:]))
             except TemplateError:

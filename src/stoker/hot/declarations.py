@@ -16,7 +16,7 @@ from stoker.hot.constraints import (
 from stoker.hot.functions.arguments import expect
 from stoker.hot.loading import Path
 from stoker.hot.parameters import CFN_TYPE_NAMES, Parameter
-from stoker.hot.problems import did_you_mean
+from stoker.hot.problems import nearest_or_all
 from stoker.hot.report import Report
 from stoker.hot.scalars import to_number
 from stoker.hot.versions import Version
@@ -83,7 +83,7 @@ def _read_type(path: Path, body: dict[str, Any], version: Version, report: Repor
     if key not in body:
         report.error(path, f'Missing parameter type: add "{key}".', BAD_SCHEMA)
     elif str(body[key]) not in types:
-        hint = did_you_mean(body[key], types) or f" Use one of: {', '.join(types)}."
+        hint = nearest_or_all(body[key], types)
         report.error((*path, key), f"Invalid type ({body[key]}).{hint}", BAD_SCHEMA)
     return types.get(str(body.get(key)))
 

@@ -1,7 +1,7 @@
 """What is wrong with a template, and where."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -75,3 +75,8 @@ def did_you_mean(name: object, valid: Iterable[str]) -> str:
     left[0] -= (len(names) + 1) * (1 + len(word) // 40) ** 2
     nearest = difflib.get_close_matches(word, names, n=1)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def nearest_or_all(name: object, valid: Collection[str]) -> str:
+    """As `did_you_mean`, for names so few that all can be offered if none is near."""
+    return did_you_mean(name, valid) or f" Use one of: {', '.join(valid)}."

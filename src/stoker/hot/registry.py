@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from stoker.hot import limits
 from stoker.hot.functions.arguments import kind_of
 from stoker.hot.loading import Path
-from stoker.hot.problems import Place, Problem, TemplateError, did_you_mean
+from stoker.hot.problems import Place, Problem, TemplateError, nearest_or_all
 from stoker.hot.report import Report
 
 Registry: TypeAlias = Mapping[str, Any]
@@ -34,7 +34,7 @@ def check_registry(registry: Registry, path: Path, report: Report) -> None:
             allowed, what, kind = _RULES[key]
             for word in _as_list(value):
                 if word not in allowed:
-                    hint = did_you_mean(word, allowed) or f" Use one of: {', '.join(allowed)}."
+                    hint = nearest_or_all(word, allowed)
                     report.error((*path, key), f'Invalid {what} "{word}".{hint}', kind)
         elif isinstance(value, dict):
             check_registry(value, (*path, key), report)

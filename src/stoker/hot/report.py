@@ -9,7 +9,7 @@ from stoker.hot.expressions import failure_at
 from stoker.hot.functions.arguments import kind_of
 from stoker.hot.limits import EXCEEDED, PROBLEM_CHARACTERS, too_many_errors
 from stoker.hot.loading import Document, Path
-from stoker.hot.problems import Problem, TemplateError, did_you_mean
+from stoker.hot.problems import Problem, TemplateError, nearest_or_all
 
 INVALID = "StackValidationFailed"
 
@@ -75,6 +75,6 @@ class Report:
     ) -> None:
         for key in mapping:
             if key not in allowed:
-                hint = did_you_mean(key, allowed) or f" Use one of: {', '.join(allowed)}."
+                hint = nearest_or_all(key, allowed)
                 place = self.document.place(*path, key)
                 self.add([Problem(f'Invalid key "{key}".{hint}', place, kind, warning)])

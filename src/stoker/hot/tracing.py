@@ -98,7 +98,6 @@ class Comparison:
             yield from flipped or inside
             return
         yield from inside
-        is_attribute = any(function is reader for reader in references.ATTRIBUTE_READERS)
         if any(function is reader for reader in _PARAMETER_READERS):
             if not inside and _value(self.old, old) != _value(self.new, new):
                 yield Lead(Source.PARAMETER, place, self._argument(new, 0))
@@ -108,7 +107,7 @@ class Comparison:
                 yield Lead(Source.FILE, place, name)
         elif function is references.GET_RESOURCE:
             yield Lead(Source.REFERENCE, place, self._argument(new, 0))
-        elif is_attribute:
+        elif references.reads_attribute(function):
             name, attribute = self._argument(new, 0), self._argument(new, 1)
             yield Lead(Source.ATTRIBUTE, place, name, attribute or None)
 

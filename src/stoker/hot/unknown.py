@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum
+from types import NoneType
 from typing import Any, Final
 
 
@@ -15,7 +16,7 @@ class Unknown(Enum):
 
 
 UNKNOWN: Final = Unknown.UNKNOWN
-_SCALARS = str, int, float, type(None)
+_SCALARS = str, int, float, NoneType
 
 
 def is_known(value: Any) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from stoker.hot.constraints import AllowedPattern, Constraint, Custom, Length
 from stoker.hot.declarations import BAD_SCHEMA
-from stoker.hot.derived import texts
+from stoker.hot.derived import SHORTEST, texts
 from stoker.hot.environment import Environment
 from stoker.hot.formats import FORMATS
 from stoker.hot.functions.arguments import kind_of
@@ -67,7 +67,8 @@ def missing_value(name: str, place: Place, consequence: str = "") -> Problem:
 def masked(text: str, secrets: frozenset[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         # A secret of a letter or two would otherwise blot out parts of every word.
-        pattern = re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        literal = re.escape(secret)
+        pattern = literal if len(secret) >= SHORTEST else rf"(?<!\w){literal}(?!\w)"
         text = re.sub(pattern, MASK, text) if secret in text else text
     return text
 

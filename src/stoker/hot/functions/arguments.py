@@ -1,13 +1,14 @@
 """Checks that many functions make of their arguments. Messages name types, never values."""
 
 from collections.abc import Callable
+from types import NoneType
 from typing import Any
 
 from stoker.hot.expressions import Call
 from stoker.hot.unknown import UNKNOWN
 
 _KINDS: dict[type, str] = {
-    type(None): "null",
+    NoneType: "null",
     bool: "a boolean",
     int: "a number",
     float: "a number",

@@ -3,6 +3,7 @@
 import json
 import re
 from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 from stoker.hot.expressions import Call, Evaluation, Function
@@ -121,7 +122,7 @@ PARAMETER_REF = Function("The value of a parameter.", _parameter_ref)
 REF = Function(
     "The id of a resource, or the value of a parameter.",
     _parameter_ref,
-    lambda name: expect(name, "The name", str, int, float, type(None)),
+    lambda name: expect(name, "The name", str, int, float, NoneType),
 )
 FIND_IN_MAP = Function(
     "A value from the Mappings section.",

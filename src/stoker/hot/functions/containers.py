@@ -1,13 +1,12 @@
 """Functions on lists and maps."""
 
 from collections.abc import Hashable
+from types import NoneType
 from typing import Any
 
 from stoker.hot.expressions import Evaluation, Function
 from stoker.hot.functions.arguments import expect, list_of, usage
 from stoker.hot.unknown import UNKNOWN, is_known
-
-_NULL = type(None)
 
 
 def _hashable(value: Any) -> Hashable:
@@ -22,7 +21,7 @@ def _map_merge(maps: Any, evaluation: Evaluation) -> Any:
         return {}
     expect(maps, "The argument", list)
     for item in maps:
-        expect(item, "Each item to merge", dict, _NULL)
+        expect(item, "Each item to merge", dict, NoneType)
     if UNKNOWN in maps:
         return UNKNOWN
     return {key: value for item in maps for key, value in (item or {}).items()}
@@ -32,14 +31,14 @@ def _map_replace(arguments: Any, evaluation: Evaluation) -> Any:
     form = "[map, {keys: map, values: map}]"
     list_of(form, 2)(arguments)
     for argument in arguments:
-        expect(argument, "Each argument", dict, _NULL)
+        expect(argument, "Each argument", dict, NoneType)
     original, changes = (argument or {} for argument in arguments)
     if changes is UNKNOWN:
         return UNKNOWN
     if changes.keys() - {"keys", "values"}:
         raise usage(form)
     for name, replacements in changes.items():
-        expect(replacements, f'"{name}"', dict, _NULL)
+        expect(replacements, f'"{name}"', dict, NoneType)
     keys, values = changes.get("keys") or {}, changes.get("values") or {}
     if original is UNKNOWN or values is UNKNOWN or not is_known(keys):
         return UNKNOWN
@@ -57,7 +56,7 @@ def _map_replace(arguments: Any, evaluation: Evaluation) -> Any:
 def _list_concat(lists: Any, evaluation: Evaluation) -> Any:
     expect(lists, "The argument", list)
     for items in lists:
-        expect(items, "Each item to concatenate", list, _NULL)
+        expect(items, "Each item to concatenate", list, NoneType)
     return UNKNOWN if UNKNOWN in lists else [item for items in lists for item in items or ()]
 
 

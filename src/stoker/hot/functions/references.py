@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import inf
+from types import NoneType
 from typing import Any
 
 from stoker.hot.expressions import Bindings, Evaluation, Function
@@ -68,7 +69,7 @@ def _get_attr(arguments: list[Any], evaluation: Evaluation) -> Any:
     resource, path = arguments[0], arguments[2:]
     name = arguments[1] if len(arguments) > 1 else None
     check_resource_name(resource, evaluation.bindings)
-    expect(name, "The name of an attribute", str, type(None))
+    expect(name, "The name of an attribute", str, NoneType)
     evaluation.read_a_resource = True
     if not is_known(arguments):
         return UNKNOWN
@@ -128,3 +129,7 @@ RESOURCE_FACADE = facade_with(
 )
 
 ATTRIBUTE_READERS = (GET_ATTR_THEN_SELECT, GET_ATTR, GET_ATTR_OR_ALL, FN_GET_ATT)
+
+
+def reads_attribute(function: Function) -> bool:
+    return any(function is reader for reader in ATTRIBUTE_READERS)

@@ -42,9 +42,8 @@ class _Repeater:
         if len(given) < len(for_each):  # null counts as an empty list
             return []
         count = math.prod(lengths) if permute else lengths[0]
-        evaluation.spend(
-            count * _size(template) * (1 + len(for_each) // 16)
-        )  # each is sought in all
+        # Each placeholder is sought in every text, so many of them cost more than the output.
+        evaluation.spend(count * _size(template) * (1 + len(for_each) // 16))
         rounds = itertools.product(*given) if permute else zip(*given, strict=True)
         return [
             _fill(template, dict(zip(for_each, values, strict=True)), evaluation)

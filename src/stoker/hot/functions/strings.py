@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 from math import inf
 from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 from stoker.hot.expressions import Call, Evaluation, Function
@@ -13,7 +14,6 @@ from stoker.hot.problems import did_you_mean
 from stoker.hot.unknown import UNKNOWN, is_known
 
 SEARCHED_PER_BYTE = 32  # characters searched for a placeholder that count as one byte of output
-_NULL = type(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Replacer:
         if not key or not isinstance(key, str):
             raise ValueError("Each placeholder must be a string that is not empty.")
         if not self.takes_collections:
-            expect(value, f'In this template version, param "{key}"', str, int, float, _NULL)
+            expect(value, f'In this template version, param "{key}"', str, int, float, NoneType)
         if self.refuses_empty and value in (None, "", [], {}):
             raise ValueError(f'The param "{key}" must not be null or empty.')
         return _as_text(value)
@@ -87,10 +87,10 @@ def _join(delimiter: Any, texts: list[Any], evaluation: Evaluation) -> Any:
 
 def _join_strings(arguments: list[Any], evaluation: Evaluation) -> Any:
     delimiter, items = arguments
-    expect(items, "What is joined", list, _NULL)
+    expect(items, "What is joined", list, NoneType)
     items = [UNKNOWN] if items is UNKNOWN else items or []
     for item in items:
-        expect(item, "Each item to join", str, _NULL)
+        expect(item, "Each item to join", str, NoneType)
     return _join(delimiter, list(map(_as_text, items)), evaluation)
 
 
@@ -100,7 +100,7 @@ def _join_lists(arguments: list[Any], evaluation: Evaluation) -> Any:
     for items in filter(None, lists):
         expect(items, "What is joined", list)
         for item in [UNKNOWN] if items is UNKNOWN else items:
-            expect(item, "Each item to join", str, dict, list, _NULL)
+            expect(item, "Each item to join", str, dict, list, NoneType)
             texts.append(_as_text(item))
     return _join(delimiter, texts, evaluation)
 
@@ -129,7 +129,7 @@ def _str_split(arguments: Any, evaluation: Evaluation) -> Any:
     delimiter, text, *rest = arguments
     if text is None:
         return None
-    expect(delimiter, "The delimiter", str, _NULL)
+    expect(delimiter, "The delimiter", str, NoneType)
     parts = split(delimiter, text, evaluation)
     if not rest:
         return parts
