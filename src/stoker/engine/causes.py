@@ -37,6 +37,7 @@ class Link:
 
 
 Chain = tuple[Link, ...]  # from the change to its origin
+_UNFINISHED_UPDATE: Chain = (Link("state", "an earlier update that did not finish"),)
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Causes:
         """Why it comes, or goes."""
         parent, comes = node.parent, node.row.verdict is Verdict.CREATE
         if node.is_leftover:
-            return [(Link("state", "an earlier update that did not finish"),)]
+            return [_UNFINISHED_UPDATE]
         if parent and parent.row.verdict is not Verdict.UPDATE:
             return [self._first(parent)]
         if parent and node.is_member:
@@ -141,7 +142,7 @@ class Causes:
         schema = desired.kind.properties
         if name not in changed_properties(schema, old.properties, desired.properties):
             if name in old.dirty:
-                return [(Link("state", "an earlier update that did not finish"),)]
+                return [_UNFINISHED_UPDATE]
             by_hand = "a change" if name in desired.kind.drift(old) else "a detachment or deletion"
             return [(Link("cloud", f"{by_hand} made by hand"),)]
         spellings = [name, *(key for key, it in schema.items() if it.alias_of == name)]

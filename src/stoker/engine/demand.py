@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from stoker.cloud.errors import CloudError
@@ -54,7 +55,7 @@ class Reckoning:
         if row.children is not None:
             return self._of_nested(node)
         demand, used = Demand(), set[str]()
-        try:
+        with self._doubting(node):
             if row.desired and row.change:
                 self._add(demand, row.desired, row.change, used)
             for item in () if row.retained else row.objects:
@@ -62,8 +63,6 @@ class Reckoning:
                     demand.left.subtract(held := self._held(item))
                     if row.desired and item.role is Role.PENDING:  # it is cleared away first
                         demand.peak -= held
-        except (CloudError, Failure) as error:
-            self.doubts.setdefault(str(error), node.path)
         return demand
 
     def _add(self, demand: Demand, desired: Desired, change: Change, used: set[str]) -> None:
@@ -113,14 +112,18 @@ class Reckoning:
     def _whole(self, node: Node) -> Counter[str]:
         """What one more of it would take."""
         total, desired = Counter[str](), node.row.desired
-        try:
+        with self._doubting(node):
             for each in (desired, *desired.parts.values()) if desired else ():
-                total += (
-                    Counter() if each.external_id else self._footprint(each.kind, each.properties)
-                )
+                if not each.external_id:
+                    total += self._footprint(each.kind, each.properties)
+        return sum(map(self._whole, node.children), total)
+
+    @contextmanager
+    def _doubting(self, node: Node) -> Iterator[None]:
+        try:
+            yield
         except (CloudError, Failure) as error:
             self.doubts.setdefault(str(error), node.path)
-        return sum(map(self._whole, node.children), total)
 
     def _held(self, item: Object) -> Counter[str]:
         if item.gone or item.external or item.physical_id is None:

@@ -2,13 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from stoker.engine.outline import Node
 from stoker.hot.unknown import is_known
 from stoker.model.records import Json, Role
 from stoker.plan.changes import Verdict
 from stoker.resources.groups.base import Group
+
+Sides = tuple[list[Node], list[Node]]  # those that go, and those that come
 
 
 def suggested_moves(nodes: Sequence[Node]) -> dict[str, str]:
@@ -42,11 +45,7 @@ def _pairs(nodes: Iterable[Node]) -> dict[Node, Node]:
 
     pairs: dict[Node, Node] = {}
     for (kind, unknown), new in coming.items():
-        alike: dict[str, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
-        for side, group in enumerate((going[kind], new)):
-            for node in group:
-                alike[_likeness(node, unknown)][side].append(node)
-        for olds, news in alike.values():
+        for olds, news in _grouped(going[kind], new, partial(_likeness, ignored=unknown)):
             pairs.update(_matched(olds, news))
     return pairs
 
@@ -75,11 +74,16 @@ def _matched(olds: list[Node], news: list[Node]) -> Iterator[tuple[Node, Node]]:
     if len(olds) == len(news) == 1:
         yield olds[0], news[0]
         return
-    by_name: dict[str, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
-    for side, group in enumerate((olds, news)):
-        for node in group:
-            by_name[node.name][side].append(node)
-    yield from ((old[0], new[0]) for old, new in by_name.values() if len(old) == len(new) == 1)
+    by_name = _grouped(olds, news, lambda node: node.name)
+    yield from ((old[0], new[0]) for old, new in by_name if len(old) == len(new) == 1)
+
+
+def _grouped(olds: list[Node], news: list[Node], key: Callable[[Node], str]) -> Iterable[Sides]:
+    groups: dict[str, Sides] = defaultdict(lambda: ([], []))
+    for side, nodes in enumerate((olds, news)):
+        for node in nodes:
+            groups[key(node)][side].append(node)
+    return groups.values()
 
 
 def _ancestors(node: Node) -> Iterator[Node]:

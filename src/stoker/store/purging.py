@@ -12,7 +12,7 @@ from stoker.store import tables
 from stoker.store.backend import Scope
 from stoker.store.database import Store
 from stoker.store.errors import explained
-from stoker.store.rows import SHAPES
+from stoker.store.rows import SHAPES, batched
 
 ROWS_AT_ONCE, STACKS_AT_ONCE = 500, 50
 
@@ -39,8 +39,7 @@ class Purge:
         rows = self._read(doomed.order_by(stacks.c.depth.desc()))
         named = {key for root_id in {row.root_id for row in rows} for key in self._left(root_id)}
         purged = [row.id for row in rows if row.id not in named]
-        for start in range(0, len(purged), STACKS_AT_ONCE):
-            ids = purged[start : start + STACKS_AT_ONCE]
+        for ids in batched(purged, STACKS_AT_ONCE):
             with explained(), self._backend.writing(Scope()) as connection:
                 for table in _OF_A_STACK:
                     self._delete(connection, table, table.c.stack_id.in_(ids))
@@ -81,15 +80,15 @@ class Purge:
             unused.difference_update(self._used(connection, seen))
         with explained(), self._backend.writing(Scope()) as connection:
             doomed = sorted(unused.difference(self._used(connection, seen)))
-            for start in range(0, len(doomed), ROWS_AT_ONCE):
-                self._delete(connection, blobs, blobs.c.id.in_(doomed[start:][:ROWS_AT_ONCE]))
+            for ids in batched(doomed, ROWS_AT_ONCE):
+                self._delete(connection, blobs, blobs.c.id.in_(ids))
 
     def _used(self, connection: Connection, seen: set[str]) -> Iterator[str]:
         """The blobs of the revisions and lists of files that are not among `seen` yet."""
         revisions, cipher = tables.revisions, self._store.cipher
         new = [key for key in connection.scalars(select(revisions.c.id)) if key not in seen]
-        for start in range(0, len(new), ROWS_AT_ONCE):
-            some = revisions.c.id.in_(new[start : start + ROWS_AT_ONCE])
+        for ids in batched(new, ROWS_AT_ONCE):
+            some = revisions.c.id.in_(ids)
             for sealed in connection.scalars(select(revisions.c.sealed).where(some)).all():
                 revision = SHAPES[Revision].from_sealed(cipher, sealed)
                 yield from (revision.template, manifest := revision.files[""])

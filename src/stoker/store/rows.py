@@ -1,7 +1,7 @@
 """Records to rows, and back."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Generic, TypeVar
 
@@ -72,6 +72,11 @@ SHAPES: dict[type, Shape[Any]] = {
     Protection: Shape(Protection, tables.protections),
     Watch: Shape(Watch, tables.watches),
 }
+
+
+def batched(items: Sequence[R], size: int) -> Iterator[Sequence[R]]:
+    """Python 3.11 has no `itertools.batched`."""
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def with_content(stored: records.Revision, blob: Callable[[str], Any]) -> records.Revision:

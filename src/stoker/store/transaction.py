@@ -14,7 +14,7 @@ from stoker.model.records import Revision, Signal, Stack
 from stoker.store import tables
 from stoker.store.cipher import Cipher
 from stoker.store.reader import Reader
-from stoker.store.rows import SHAPES, StoredFiles
+from stoker.store.rows import SHAPES, StoredFiles, batched
 
 Insert = Callable[[Table], Any]
 
@@ -55,8 +55,7 @@ class Transaction(Reader):
             shape = SHAPES[kind]
             storable = self._without_content(same) if kind is Revision else same
             upsert = _upsert(self._insert, shape.table, tuple(shape.key))
-            for start in range(0, len(storable), ROWS_AT_ONCE):
-                some = storable[start : start + ROWS_AT_ONCE]
+            for some in batched(storable, ROWS_AT_ONCE):
                 self._connection.execute(upsert, [shape.to_row(self._cipher, it) for it in some])
             if kind in (Stack, Signal):
                 self.woken.update(record.root_id for record in same)
