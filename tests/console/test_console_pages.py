@@ -288,6 +288,11 @@ def test_a_thousand_members_fold_and_page(page, host):
     expect(page.locator(".node")).to_contain_text("1,000 resources")
     open_tab(page, "Timeline")
     expect(page.locator(".legend")).to_contain_text("Of 1,000 steps")
+    open_tab(page, "Events")
+    button(page, "Older").evaluate("it => { it.click(); it.click(); }")  # before the answer comes
+    expect(button(page, "Newer")).to_have_attribute("aria-disabled", "false")
+    button(page, "Newer").click()
+    expect(button(page, "Newer")).to_have_attribute("aria-disabled", "true")
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { number, toneOf } from "./format.js";
-import { empty } from "./widgets.js";
+import { empty, pageTurner } from "./widgets.js";
 
 const PAGE_SIZE = 50;
 export const BY_STATUS = {
@@ -73,19 +73,15 @@ export class Listing {
       this.#page * PAGE_SIZE + 1,
       Math.min((this.#page + 1) * PAGE_SIZE, total),
     ];
-    // A button that is really disabled would drop the keyboard's focus.
-    const turn = (label, by, possible) => {
-      const onclick = () => {
-        if (possible) this.#page += by;
-        this.redraw();
-      };
-      return h("button", { onclick, "aria-disabled": `${!possible}` }, label);
+    const turn = (by) => () => {
+      this.#page += by;
+      this.redraw();
     };
     return h(
       "div.pager",
       h("span", { role: "status" }, `${number(first)} to ${number(last)} of ${number(total)}`),
-      turn("Previous", -1, first > 1),
-      turn("Next", 1, last < total),
+      pageTurner("Previous", first > 1, turn(-1)),
+      pageTurner("Next", last < total, turn(1)),
     );
   }
 }

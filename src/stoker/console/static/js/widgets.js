@@ -1,7 +1,7 @@
 // The small parts that many pages have.
 
 import { h } from "./dom.js";
-import { TONES, dateOf, moment, number, placeOf, stateName, toneOf } from "./format.js";
+import { TONES, counted, dateOf, moment, number, placeOf, stateName, toneOf } from "./format.js";
 
 export const badge = (state) => h("span.badge", { class: toneOf(state) }, stateName(state));
 
@@ -77,9 +77,21 @@ export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint ? h("small", hint) : null);
 }
 
+export const checkbox = (label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+
+/** A button that is really disabled would drop the keyboard's focus. */
+export const pageTurner = (label, possible, onclick) =>
+  h("button", { "aria-disabled": `${!possible}`, onclick: possible ? onclick : null }, label);
+
+/** What a list has no room for, behind a count. `draw` is called only if there is any. */
+export const overflow = (rest, noun, draw) =>
+  rest.length > 0 && h("details", h("summary", counted(rest.length, noun)), draw(rest));
+
+const tonesIn = (counts) => Object.keys(TONES).filter((tone) => counts[tone]);
+
 export const toneSummary = (counts) =>
-  Object.keys(TONES)
-    .filter((tone) => counts[tone])
+  tonesIn(counts)
     .map((tone) => `${number(counts[tone])} ${TONES[tone]}`)
     .join(", ");
 
@@ -87,7 +99,5 @@ export const meter = (counts) =>
   h(
     "span.meter",
     { role: "img", "aria-label": toneSummary(counts) || "none" },
-    Object.keys(TONES)
-      .filter((tone) => counts[tone])
-      .map((tone) => h("span", { class: tone, style: { flexGrow: counts[tone] } })),
+    tonesIn(counts).map((tone) => h("span", { class: tone, style: { flexGrow: counts[tone] } })),
   );

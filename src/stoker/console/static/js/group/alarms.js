@@ -1,8 +1,8 @@
 // Each alarm that reached a group, and what became of it.
 
 import { h } from "../dom.js";
-import { counted, toneOf } from "../format.js";
-import { empty, table, time } from "../widgets.js";
+import { toneOf } from "../format.js";
+import { empty, overflow, table, time } from "../widgets.js";
 
 const MOST_SHOWN = 5;
 
@@ -29,14 +29,9 @@ export function alarmTable({ alarms, policies, name }) {
     Outcome: (alarm) => h("span.badge", { class: outcomeOf(alarm).tone }, outcomeOf(alarm).word),
     Details: (alarm) => h("span.verbatim", alarm.reason),
   };
-  const earlier = alarms.slice(MOST_SHOWN);
+  const rows = (label, some) => table(label, some, columns, (alarm) => alarm.id);
   return [
-    table("Alarms", alarms.slice(0, MOST_SHOWN), columns, (alarm) => alarm.id),
-    earlier.length > 0 &&
-      h(
-        "details",
-        h("summary", counted(earlier.length, "earlier alarm")),
-        table("Earlier alarms", earlier, columns, (alarm) => alarm.id),
-      ),
+    rows("Alarms", alarms.slice(0, MOST_SHOWN)),
+    overflow(alarms.slice(MOST_SHOWN), "earlier alarm", (rest) => rows("Earlier alarms", rest)),
   ];
 }

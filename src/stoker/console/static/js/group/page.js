@@ -13,13 +13,14 @@ import { scale } from "./scale.js";
 
 export async function groupPage(view, stack, name) {
   const { ancestors } = await get(stackPath(stack, "graph"));
+  const root = ancestors[0] ?? stack;
   const path = [...ancestors.map((it) => it.resource), name].join("/");
   const listing = new Listing({ noun: "members", words: wordsOf, redraw: draw });
   let chosen = new Set(); // the members to remove
   let group;
 
   async function resize() {
-    if (!(await scale(ancestors[0] ?? stack, path, [...chosen]))) return;
+    if (!(await scale(root, path, [...chosen]))) return;
     chosen.clear();
     view.refresh();
   }
@@ -54,11 +55,7 @@ export async function groupPage(view, stack, name) {
   function draw() {
     const { members, bounds } = group;
     const action = chosen.size ? `Remove ${number(chosen.size)} chosen` : "Scale";
-    const planLink = h(
-      "a.button",
-      { href: stackLink(ancestors[0] ?? stack, "plan") },
-      "Plan a change",
-    );
+    const planLink = h("a.button", { href: stackLink(root, "plan") }, "Plan a change");
     view.show(
       name,
       heading({

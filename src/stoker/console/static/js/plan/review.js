@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
-import { notice, problemList, table } from "../widgets.js";
+import { checkbox, notice, problemList, table } from "../widgets.js";
 import { changeTree, harm } from "./tree.js";
 
 const MOST_NAMED = 8;
@@ -75,8 +75,7 @@ const quotaTable = (quota) =>
 
 /** Boxes that must be ticked before the form goes. */
 export function consents({ data_loss: lost, quota }) {
-  const box = (name, text) =>
-    h("label.check", h("input", { type: "checkbox", name, required: true }), text);
+  const box = (name, text) => checkbox(text, { name, required: true });
   const more = lost.length > MOST_NAMED ? ` and ${counted(lost.length - MOST_NAMED, "other")}` : "";
   return h(
     "div.consents",

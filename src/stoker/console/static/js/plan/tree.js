@@ -1,7 +1,8 @@
 // A plan's changes, as a tree. Members of a group that change alike share one row.
 
 import { h } from "../dom.js";
-import { asText, byName, counted, number, placeOf } from "../format.js";
+import { asText, byName, number, placeOf } from "../format.js";
+import { overflow } from "../widgets.js";
 
 export const DATA_LOSS = "lost data";
 const MOST_ROWS = 200;
@@ -21,23 +22,10 @@ export function changeTree(rows, { inGroup = false, explained = false } = {}) {
     ).values(),
   ];
   const items = (part) => part.map((alike) => item(alike, explained));
-  const rest = sets.slice(MOST_ROWS);
-  return (
-    sets.length > 0 &&
-    h(
-      "ul.changes",
-      items(sets.slice(0, MOST_ROWS)),
-      rest.length > 0 &&
-        h(
-          "li",
-          h(
-            "details",
-            h("summary", counted(rest.length, "more change")),
-            h("ul.changes", items(rest)),
-          ),
-        ),
-    )
+  const more = overflow(sets.slice(MOST_ROWS), "more change", (rest) =>
+    h("ul.changes", items(rest)),
   );
+  return sets.length > 0 && h("ul.changes", items(sets.slice(0, MOST_ROWS)), more && h("li", more));
 }
 
 const isNotable = (row) =>

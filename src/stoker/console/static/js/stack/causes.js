@@ -1,10 +1,11 @@
 // Why a stack failed, or what it waits for.
 
 import { h } from "../dom.js";
-import { counted, duration, placeOf, toneOf } from "../format.js";
-import { notice } from "../widgets.js";
+import { duration, placeOf, toneOf } from "../format.js";
+import { notice, overflow } from "../widgets.js";
 
 const MOST_SHOWN = 3;
+const MOST_LISTED = 100;
 
 export function causes(stack, why) {
   const { failures = [], waiting = [] } = why ?? {};
@@ -17,16 +18,8 @@ export function causes(stack, why) {
 }
 
 function few(items, draw) {
-  const rest = items.slice(MOST_SHOWN);
-  return [
-    h("ul.plain", items.slice(0, MOST_SHOWN).map(draw)),
-    rest.length > 0 &&
-      h(
-        "details",
-        h("summary", counted(rest.length, "other")),
-        h("ul.plain", rest.slice(0, 100).map(draw)),
-      ),
-  ];
+  const list = (some) => h("ul.plain", some.slice(0, MOST_LISTED).map(draw));
+  return [list(items.slice(0, MOST_SHOWN)), overflow(items.slice(MOST_SHOWN), "other", list)];
 }
 
 const whereabouts = (it) => [

@@ -2,7 +2,7 @@
 
 import { get, stackPath } from "../api.js";
 import { h } from "../dom.js";
-import { badge, empty, table, time } from "../widgets.js";
+import { badge, checkbox, empty, pageTurner, table, time } from "../widgets.js";
 
 export function eventsTab(page) {
   let failed = false;
@@ -15,12 +15,9 @@ export function eventsTab(page) {
 
   function draw({ events, more }) {
     const narrow = change(() => ([failed, markers] = [!failed, []]));
-    const turn = (label, possible, how) =>
-      h(
-        "button",
-        { "aria-disabled": `${!possible}`, onclick: possible ? change(how) : null },
-        label,
-      );
+    // A second click may come while this page is still the one shown.
+    const older = () => (markers = [...new Set([...markers, events.at(-1).id])]);
+    const turn = (label, possible, how) => pageTurner(label, possible, change(how));
     const columns = {
       Time: (event) => time(event.time),
       Resource: (event) => h("span.name", event.path.join("/") || page.stack.name),
@@ -28,14 +25,7 @@ export function eventsTab(page) {
       Reason: (event) => event.reason !== "state changed" && h("span.verbatim", event.reason),
     };
     return [
-      h(
-        "div.toolbar",
-        h(
-          "label.check",
-          h("input", { type: "checkbox", checked: failed, onclick: narrow }),
-          "Failures only",
-        ),
-      ),
+      h("div.toolbar", checkbox("Failures only", { checked: failed, onclick: narrow })),
       h(
         "div",
         events.length ? table("Events", events, columns, (it) => it.id) : empty("There are none."),
@@ -44,7 +34,7 @@ export function eventsTab(page) {
         h(
           "div.pager",
           turn("Newer", markers.length > 0, () => markers.pop()),
-          turn("Older", more, () => markers.push(events.at(-1).id)),
+          turn("Older", more, older),
         ),
     ];
   }

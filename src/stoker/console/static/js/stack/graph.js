@@ -14,6 +14,7 @@ const MOST_LISTED = 30;
 const WORST_FIRST = ["bad", "busy", "idle", "done"];
 
 const tones = (resources) => tally(resources.map((it) => [it.state, 1]));
+const memberTones = (group) => tally(Object.entries(group.members));
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 const shortType = (type) => type.replace(/^OS::|^.*\//, "");
 
@@ -82,7 +83,7 @@ function line(slots, picked) {
 function drawBox(stack, box, isChosen, onclick) {
   const [first] = box.held;
   const isFolded = box.held.length > 1;
-  const counts = isFolded ? tones(box.held) : first.members && tally(Object.entries(first.members));
+  const counts = isFolded ? tones(box.held) : first.members && memberTones(first);
   // A group that is being resized is at work, though its own status does not change.
   const tone = WORST_FIRST.find((it) => tones(box.held)[it] || (it !== "idle" && counts?.[it]));
   const name = isFolded ? counted(box.held.length, "resource") : first.name;
@@ -114,7 +115,7 @@ function summary({ stack, graph }) {
     h(
       "div",
       h("a", { href: linkInto(stack, group) }, group.name),
-      h("span.faint", ` ${toneSummary(tally(Object.entries(group.members))) || "empty"}`),
+      h("span.faint", ` ${toneSummary(memberTones(group)) || "empty"}`),
     );
   return [
     h("h2", counted(graph.resources.length, "resource")),
@@ -146,7 +147,7 @@ function details({ stack, graph }, { held }) {
       Reason: resource.reason !== "state changed" && resource.reason,
       ID: resource.physical_id && h("code", resource.physical_id),
       Created: time(resource.created_at),
-      Members: resource.members && toneSummary(tally(Object.entries(resource.members))),
+      Members: resource.members && toneSummary(memberTones(resource)),
       "Depends on": someOf(resource.requires),
       "Needed by": someOf(dependents.map((it) => it.name)),
     }),

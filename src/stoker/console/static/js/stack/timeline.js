@@ -3,7 +3,7 @@
 import { get, stackPath } from "../api.js";
 import { h } from "../dom.js";
 import { counted, duration, moment, roundStep, stateName, toneOf } from "../format.js";
-import { badge, empty } from "../widgets.js";
+import { badge, checkbox, empty } from "../widgets.js";
 
 const MOST_INSIDE = 12; // a rolling update has a step for each batch
 
@@ -31,11 +31,7 @@ export function timelineTab(page) {
       h("select", { "aria-label": "Operation", onchange }, operations.map(option)),
       outcome && badge(outcome.state),
       h("span.faint.grow", duration(length)),
-      h(
-        "label.check",
-        h("input", { type: "checkbox", checked: criticalOnly, onclick }),
-        "Critical path only",
-      ),
+      checkbox("Critical path only", { checked: criticalOnly, onclick }),
     );
   }
 
