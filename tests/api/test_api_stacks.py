@@ -113,6 +113,7 @@ def test_listing_filters_sorts_and_pages(host):
         ({"name": ["a", "c"]}, "c a"),
         ({"tags": "red,big"}, "b"),
         ({"tags_any": "red,big"}, "a b"),
+        ({"tags_any": "RED,%"}, ""),
         ({"not_tags": "red,big"}, "c a"),
         ({"not_tags_any": "red,big"}, "c"),
         ({"show_hidden": True, "show_deleted": True}, "gone unseen c a b"),

@@ -96,3 +96,9 @@ def test_a_function_that_fails_hides_no_other_fault(world):
     broken = dummy(value={"get_param": "absent"}, wait_secs="soon")
     found = problems(world, hot({"a": broken}))
     assert {each.place.path.split(".")[3] for each in found} == {"value", "wait_secs"}
+
+
+@pytest.mark.parametrize("number", ["inf", "nan", float("inf")])
+def test_a_number_that_json_cannot_hold_is_refused(world, number):
+    with pytest.raises(TemplateError, match="is not a number"):
+        world.create(hot({"slow": dummy(wait_secs=number)}))

@@ -10,7 +10,7 @@ from stoker.hot.problems import Place, TemplateError
 from stoker.hot.tracing import Comparison, Lead, Source
 from stoker.model.types import NestingType
 from stoker.model.values import changed_properties
-from stoker.plan.changes import Verdict
+from stoker.plan.changes import METADATA_CHANGED, NOT_IN_PLACE, Verdict
 from stoker.resources.heat.provider import CloudFormationStack, ProviderType
 
 MOST_CHAINS = 3  # for one property
@@ -69,17 +69,17 @@ class Causes:
         elif old and old.gone and row.changes:
             yield Cause(None, (Link("cloud", "its deletion outside this stack"),))
         elif old and row.desired and row.change and row.change.verdict is not Verdict.KEEP:
-            if old.type != (row.desired.kind.same_as or row.desired.kind.name):
+            if old.type != row.desired.kind.stored_name:
                 yield Cause(None, self._retyped(node))
                 return
             forcing = row.desired.kind.replaced_by(
                 row.changed, old.properties, row.desired.properties
             )
-            if row.verdict is Verdict.REPLACE and "cannot change in place" not in row.reason:
+            if row.verdict is Verdict.REPLACE and NOT_IN_PLACE not in row.reason:
                 yield Cause(None, (Link("state", f"its state: {row.reason}"),))
             for name in sorted(row.changed, key=lambda name: name not in forcing):
                 yield from (Cause(name, chain) for chain in self._property(node, name))
-            if not row.changed and row.reason == "its metadata changed":
+            if not row.changed and row.reason == METADATA_CHANGED:
                 yield from (Cause(None, it) for it in self._trace(node, ("metadata",)))
             elif not row.changed and (row.verdict is Verdict.UPDATE or "in place" in row.reason):
                 chains = self._trace(node, ("properties",)) or [(Link("state", row.reason),)]

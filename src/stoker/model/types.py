@@ -60,6 +60,11 @@ class ResourceType:
     carries_traffic: bool = False  # so deleting or replacing it interrupts the network
     interrupted_by: Collection[str] = ()  # properties whose change in place does that too
 
+    @property
+    def stored_name(self) -> str:
+        """The `type` of its objects' records."""
+        return self.same_as or self.name
+
     # ---------------------------------------------------------------- the template
 
     def check(self, properties: Json) -> Iterable[str | Problem]:
@@ -188,7 +193,7 @@ class ResourceType:
 
     def identity(self, recorded: Object) -> tuple[str | None, ...]:
         """The same for all records of one thing, whichever type made them."""
-        return self.same_as or self.name, recorded.physical_id
+        return self.stored_name, recorded.physical_id
 
     def known_as(self, recorded: Object) -> Collection[str | None]:
         """The physical ids that records of that thing can have."""

@@ -1,5 +1,6 @@
 """Checks given properties against a schema, and gives each value its one typed form."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,16 +39,22 @@ def convert(value_type: str, value: Any) -> Any:
             return str(value)
         case "boolean", str() if value.lower() in ("true", "false"):
             return value.lower() == "true"
-        case "number", int() | float():
+        case "number", int() | float() if _is_finite(value):
             return value
         case "integer" | "number", str() | int() | float():
             for parse in (int, float) if value_type == "number" else (int,):
                 try:
-                    return parse(value)
+                    if _is_finite(number := parse(value)):
+                        return number
                 except (ValueError, OverflowError):
                     continue
     expected = {"integer": "an integer", "boolean": "a valid boolean"}.get(value_type)
     raise ValueError(f"Value {value!r} is not {expected or f'a {value_type}'}")
+
+
+def _is_finite(number: float) -> bool:
+    """JSON has no other, so no other could be stored."""
+    return isinstance(number, int) or math.isfinite(number)
 
 
 @dataclass

@@ -10,6 +10,8 @@ from stoker.model.types import NestingType, ResourceType
 from stoker.model.values import changed_properties
 
 RESTRICTED = "ResourceActionRestricted"
+# Words in reasons, by which causes are traced:
+NOT_IN_PLACE, METADATA_CHANGED = "cannot change in place", "its metadata changed"
 PREFERENCE = {Role.CURRENT: 0, Role.PENDING: 1, Role.RETIRED: 2}
 
 
@@ -74,7 +76,7 @@ class Change:
 def decide(desired: Desired, situation: Situation) -> Change:
     change = _decide(desired, situation, owner=None, part="")
     if change.verdict is Verdict.KEEP and situation.metadata_changed and not desired.external_id:
-        change = Change(Verdict.UPDATE, "its metadata changed", change.target, parts=change.parts)
+        change = Change(Verdict.UPDATE, METADATA_CHANGED, change.target, parts=change.parts)
     if change.verdict in situation.restricted:
         reason = f"{change.verdict} is restricted for resource."
         return Change(Verdict.REFUSE, reason, refusal=RESTRICTED, restricted=True)
@@ -147,7 +149,7 @@ def _is_only_a_home(kind: ResourceType, item: Object) -> bool:
 
 
 def _same_type(kind: ResourceType, item: Object) -> bool:
-    return item.type == (kind.same_as or kind.name)
+    return item.type == kind.stored_name
 
 
 def _changed(desired: Desired, item: Object) -> set[str]:
@@ -193,11 +195,9 @@ def _obstacle(
         return "its policy is to be replaced by every update", True
     if forcing := sorted(kind.replaced_by(changed, item.properties, desired.properties)):
         certain = any(is_known(desired.properties.get(name)) for name in forcing)
-        return f"{', '.join(forcing)} cannot change in place", certain
+        return f"{', '.join(forcing)} {NOT_IN_PLACE}", certain
     if outgrown := situation.outgrown.get(item.id):
-        return f"{', '.join(outgrown)} cannot change in place", any(
-            map(is_known, outgrown.values())
-        )
+        return f"{', '.join(outgrown)} {NOT_IN_PLACE}", any(map(is_known, outgrown.values()))
     return None
 
 

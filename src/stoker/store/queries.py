@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, and_, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, Table, and_, func, literal, or_, select, tuple_
 
 from stoker.store.tables import events, stacks
 
@@ -53,9 +53,7 @@ class StackQuery:
             (self.not_any_tags, or_, False),
         ):
             if tags:
-                has = combine(
-                    *(stacks.c.tags.contains(f",{tag},", autoescape=True) for tag in tags)
-                )
+                has = combine(*map(_has_tag, tags))
                 found.append(has if wanted else ~has)
         return found
 
@@ -81,6 +79,11 @@ class EventQuery:
         # Position is the order of commits, so following by marker never skips an event.
         keys = [key for key in self.page.sort_keys if key != "time"]
         return paged(query, events, [*keys, "position"], self.page)
+
+
+def _has_tag(tag: str) -> ColumnElement[bool]:
+    """Not with LIKE, which in SQLite ignores case."""
+    return func.replace(stacks.c.tags, literal(f",{tag},", stacks.c.tags.type), "") != stacks.c.tags
 
 
 def _in_state(action: str | None, status: str) -> ColumnElement[bool]:
