@@ -69,7 +69,7 @@ class Causes:
         elif old and old.gone and row.changes:
             yield Cause(None, (Link("cloud", "its deletion outside this stack"),))
         elif old and row.desired and row.change and row.change.verdict is not Verdict.KEEP:
-            if old.type != row.desired.kind.stored_name:
+            if old.type != row.desired.kind.record_type:
                 yield Cause(None, self._retyped(node))
                 return
             forcing = row.desired.kind.replaced_by(

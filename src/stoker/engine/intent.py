@@ -24,7 +24,7 @@ def intend(
         id=object_id,
         stack_id=view.stack_id,
         resource=name,
-        type=kind.stored_name,
+        type=kind.record_type,
         name=generated_name(view.stack.name, name, object_id, kind.name_limit),
         cause=cause,
         revision_id=view.stack.revision_id if isinstance(kind, NestingType) else None,

@@ -66,7 +66,7 @@ class Node:
         if row.verdict is Verdict.UPDATE and row.desired and row.writes:
             found.update(kind.disruption(old, row.changed, row.desired.properties))
         elif row.verdict is Verdict.REPLACE and row.desired:
-            same_type = kind.name == row.desired.kind.stored_name
+            same_type = kind.name == row.desired.kind.record_type
             found.update(kind.loss(old, row.desired.properties if same_type else None))
         elif row.verdict is Verdict.DELETE and not row.retained:
             found.update(kind.loss(old, None))

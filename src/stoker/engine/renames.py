@@ -41,7 +41,7 @@ def _pairs(nodes: Iterable[Node]) -> dict[Node, Node]:
         elif node.row.verdict is Verdict.CREATE and desired and not (old or desired.external_id):
             # Such a value may refer to something else that was renamed.
             unknown = frozenset(key for key, it in desired.properties.items() if not is_known(it))
-            coming[desired.kind.stored_name, unknown].append(node)
+            coming[desired.kind.record_type, unknown].append(node)
 
     pairs: dict[Node, Node] = {}
     for (kind, unknown), new in coming.items():

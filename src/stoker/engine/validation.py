@@ -208,7 +208,7 @@ class Validation:
     ) -> None:
         view, name = judged.view, definition.name
         item = view.tree.main(view.stack_id, name, Role.CURRENT, Role.PENDING)
-        if item is None or item.type != kind.stored_name or not view.tree.child(item):
+        if item is None or item.type != kind.record_type or not view.tree.child(item):
             item = intend(view, name, desired, "")
         item = view.tree.put(
             replace(

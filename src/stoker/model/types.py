@@ -61,7 +61,7 @@ class ResourceType:
     interrupted_by: Collection[str] = ()  # properties whose change in place does that too
 
     @property
-    def stored_name(self) -> str:
+    def record_type(self) -> str:
         """The `type` of its objects' records."""
         return self.same_as or self.name
 
@@ -193,7 +193,7 @@ class ResourceType:
 
     def identity(self, recorded: Object) -> tuple[str | None, ...]:
         """The same for all records of one thing, whichever type made them."""
-        return self.stored_name, recorded.physical_id
+        return self.record_type, recorded.physical_id
 
     def known_as(self, recorded: Object) -> Collection[str | None]:
         """The physical ids that records of that thing can have."""

@@ -149,7 +149,7 @@ def _is_only_a_home(kind: ResourceType, item: Object) -> bool:
 
 
 def _same_type(kind: ResourceType, item: Object) -> bool:
-    return item.type == kind.stored_name
+    return item.type == kind.record_type
 
 
 def _changed(desired: Desired, item: Object) -> set[str]:

@@ -61,7 +61,7 @@ class MoveCheck:
             if fault := self._fault(old, new, moves):
                 raise BadMove(old, new, fault)
         ways = {way for new in moves.values() for way in _ways(new)}
-        homes = {way: kind.stored_name for way in sorted(ways) if (kind := self._wanted(way))}
+        homes = {way: kind.record_type for way in sorted(ways) if (kind := self._wanted(way))}
         return replace(revision, moves=moves, new_homes=homes)
 
     def _undone(self, moves: Mapping[str, str]) -> dict[str, str]:
@@ -82,8 +82,8 @@ class MoveCheck:
             return f"{group} is a scaling group, which chooses its own members."
         if (kind := self._wanted(new)) is None:
             return f"the template has no {new}."
-        if present != kind.stored_name:
-            return f"{old} is {_called(present)}, and {new} is {_called(kind.stored_name)}."
+        if present != kind.record_type:
+            return f"{old} is {_called(present)}, and {new} is {_called(kind.record_type)}."
         arrivals = {target: source for source, target in moves.items()}
         vacated = _carried(old, moves)
         if self._wanted(vacated) and not (new.startswith(f"{vacated}/") or vacated == new):
@@ -92,7 +92,7 @@ class MoveCheck:
             return f"{new} already exists."
         for way in _ways(new):
             there = self._type_at(arrivals[way]) if way in arrivals else self._occupant(way, moves)
-            if there not in (None, (self._wanted(way) or kind).stored_name):
+            if there not in (None, (self._wanted(way) or kind).record_type):
                 return f"{way} is to be replaced, as its type changes."
         if self._was_moved(old, new):  # the loop would take it for done, and delete what is at old
             return f"{new} already exists, and came from an earlier {old}."
