@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from requests.adapters import BaseAdapter
 from support.ordeals import census
 from support.templates import hot, port, resource, server
+from support.world import BRISK, eventually
 
 from stoker.model.records import Object, Signal, SignalKind
 from stoker.service import repair
@@ -44,9 +45,9 @@ class Detour(BaseAdapter):
             raise requests.ConnectionError("the process is dead")
         return reply
 
-    def crash(self):
+    def crash(self, **tuning):
         assert self._world.wire.frozen.wait(60)
-        self._world.crash()
+        self._world.crash(**tuning)
 
     def land(self):
         reply = self._world.wire.send(self._held)
@@ -152,3 +153,18 @@ def test_late_news_of_an_object_that_was_retained_since_deletes_nothing(world):
     stack.update(hot({}))
     assert tell_of_stray(world, stack, item, item.physical_id).startswith("Kept")
     assert list(census(world.sandbox)["ports"]) == [item.physical_id]
+
+
+@pytest.mark.parametrize("then", ["resume", "delete"])
+def test_a_server_that_nova_is_slow_to_accept_is_awaited_after_a_crash(world, then):
+    detour = Detour(world, "servers")
+    stack = world.create(hot({"thing": THINGS["servers"]}), wait=False)
+    detour.crash(patience=replace(BRISK, longest_pause=30))
+    if then == "delete":
+        stack.delete(wait=False)
+    world.sandbox.clear_calls()
+    eventually(lambda: sum("/servers" in call.path for call in world.sandbox.calls) > 3)
+    landed = detour.land()
+    stack.wait("CREATE_COMPLETE" if then == "resume" else "DELETE_COMPLETE")
+    made = [each["id"] for each in world.sandbox.objects("servers")]
+    assert made == ([landed] if then == "resume" else [])

@@ -101,7 +101,7 @@ class World:
         self.stop()
         self.start(**tuning)
 
-    def crash(self):
+    def crash(self, **tuning):
         """As kill -9 would: only what is on disk at this instant reaches the next process."""
         wire = self.wire
         wire.frozen.set()
@@ -111,7 +111,7 @@ class World:
         wire.steps_to_freeze = None
         wire.frozen.clear()
         wire.cut.clear()
-        self.start()
+        self.start(**tuning)
 
     @contextlib.contextmanager
     def crashing(self, after_steps, meanwhile=lambda: None):

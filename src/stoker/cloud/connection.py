@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from keystoneauth1 import exceptions
 from keystoneauth1.access import AccessInfo
 from keystoneauth1.adapter import Adapter
+from keystoneauth1.identity.base import BaseIdentityPlugin
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 
 from stoker.cloud import names
@@ -49,6 +51,7 @@ class Connection:
         """
         self.settings, self.is_listed = settings, is_listed
         self.session = session or _new_session(settings)
+        _share_safely(self.session.auth)
         self.region: str | None = region or settings.get_region_name() or None
         self._apis: dict[str, ServiceApi] = {}
         self._extensions: set[str] = set()
@@ -142,6 +145,20 @@ class Connection:
             raise Refused(f"Keystone refused the login: {error}", error.http_status) from error
         except exceptions.ClientException as error:
             raise unreachable("Keystone", error) from error
+
+
+def _share_safely(login: object) -> None:
+    """keystoneauth lets one thread drop an expired token while another is reading it."""
+    if not isinstance(login, BaseIdentityPlugin) or "invalidate" in vars(login):
+        return
+    lock = threading.RLock()
+
+    def in_turn(method: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        with lock:
+            return method(*arguments, **options)
+
+    for name in ("get_access", "invalidate"):
+        setattr(login, name, partial(in_turn, getattr(login, name)))
 
 
 def _keystone(url: str) -> str:

@@ -20,6 +20,11 @@ class Patience:
     longest_poll: float = 2
     busy_seconds: float = 600  # how long an object may be busy with someone else's change
 
+    @property
+    def landing_seconds(self) -> float:
+        """How long a slow create that got no answer may take to show in the cloud."""
+        return 2 * self.longest_pause
+
     def pauses(self) -> Iterator[float]:
         for attempt in range(self.retries):
             yield min(self.first_pause * 2**attempt, self.longest_pause)

@@ -1,10 +1,12 @@
 """The life of one object: intent, create, update and delete."""
 
+import asyncio
+import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from stoker.cloud.errors import Absent, Busy, Refused
+from stoker.cloud.errors import Absent, Busy, Refused, Unavailable
 from stoker.engine.calls import together
 from stoker.engine.context import ObjectContext
 from stoker.engine.driver import Driver, Vanished
@@ -15,6 +17,8 @@ from stoker.model.records import Action, Json, Object, Role
 from stoker.model.steps import Failure, Steps, Wait
 from stoker.model.types import AS_SEEN, Created, NestingType
 from stoker.plan.changes import RESTRICTED
+
+NO_WORD_FROM_THE_SERVICE = (None, 502, 504)  # a proxy, or Stoker, has stopped waiting for it
 
 
 class Lifecycle:
@@ -33,6 +37,12 @@ class Lifecycle:
         tree, calls, kind = self._tree, self._work.calls, context.kind
         # Creates whose outcome is unknown. Earlier processes may have sent more than one.
         unanswered = 2 if context.object.doubted else 0
+        may_land = context.object.doubted  # the cloud may still be working on the last of them
+
+        def send() -> Created:
+            nonlocal may_land
+            may_land = True
+            return kind.create(context)
 
         def record(created: Created) -> None:
             known = {"physical_id": created.physical_id, "seen": created.seen}
@@ -40,16 +50,23 @@ class Lifecycle:
             tree.amend(context.object, **known, data=data, doubted=unanswered > 1)
 
         async def attempt() -> None:
-            nonlocal unanswered
-            if unanswered and (await self._work.observer.recover(context.object)).physical_id:
+            nonlocal unanswered, may_land
+            if unanswered and (await self._seek(context, patiently=may_land)).physical_id:
                 tree.amend(context.object, doubted=unanswered > 1)
                 return
-            unanswered += 1
+            unanswered, may_land = unanswered + 1, False
             tree.amend(context.object, doubted=True)
             try:
-                await calls.write(lambda: kind.create(context), record)
+                await calls.write(send, record)
+            except asyncio.CancelledError:
+                if not may_land:  # it was never sent
+                    tree.amend(context.object, doubted=unanswered > 1)
+                raise
+            except Unavailable as error:
+                may_land = error.status in NO_WORD_FROM_THE_SERVICE
+                raise
             except (Refused, Busy):
-                unanswered -= 1
+                unanswered, may_land = unanswered - 1, False
                 tree.amend(context.object, doubted=unanswered > 0)
                 # An earlier create that landed late can be the very reason for the refusal.
                 if not (await self._work.observer.recover(context.object)).physical_id:
@@ -87,7 +104,7 @@ class Lifecycle:
 
     async def erase(self, item: Object) -> None:
         """Delete the physical thing, and see it gone. The record stays."""
-        context = self.context(await self._work.observer.recover(item))
+        context = self.context(await self._seek(self.context(item), patiently=True))
         item, kind = context.object, context.kind
         if item.gone or item.physical_id is None:
             return
@@ -137,6 +154,16 @@ class Lifecycle:
                 each for each in tree.objects(item.stack_id, item.resource) if _twin(item, each)
             ]
             await together(*map(self.remove, twins))
+
+    async def _seek(self, context: ObjectContext, *, patiently: bool) -> Object:
+        """Search for what an unanswered create has made, or is still making."""
+        patience, started = self._work.runtime.patience, time.time()
+        longest = patience.landing_seconds if patiently and context.kind.lands_slowly else 0
+        while True:
+            item = await self._work.observer.recover(context.object)
+            if item.physical_id or not item.doubted or (now := time.time()) >= started + longest:
+                return item
+            await asyncio.sleep(patience.until_next_poll(now - started, now))
 
     async def _spare_belongings(self, context: ObjectContext) -> None:
         """Raises Failure if the cloud would delete something protected together with it."""

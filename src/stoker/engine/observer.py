@@ -47,6 +47,7 @@ class Observer:
         self._view, self._tree, self._calls = view, view.tree, calls
         self._forming: dict[str, tuple[list[Object], asyncio.Task[Listing]]] = {}
         self._latest: dict[str, asyncio.Task[Listing]] = {}
+        self._listing: set[asyncio.Task[Listing]] = set()
         self._rest_until: dict[str, float] = {}
 
     async def look(self, item: Object) -> Json | None:
@@ -114,7 +115,7 @@ class Observer:
         return context.object
 
     async def close(self) -> None:
-        await stop(*self._latest.values())
+        await stop(*self._listing)
 
     async def _seek_twins(self, item: Object) -> None:
         with suppress(CloudError):  # the doubt stays, so the next survey searches again
@@ -126,6 +127,8 @@ class Observer:
         if item.type not in self._forming:
             batch: list[Object] = []
             task = asyncio.create_task(self._list(item.type, batch, self._latest.get(item.type)))
+            self._listing.add(task)
+            task.add_done_callback(self._listing.discard)
             task.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._forming[item.type], self._latest[item.type] = (batch, task), task
         batch, task = self._forming[item.type]

@@ -52,6 +52,7 @@ class ResourceType:
     admin_only: bool = False
     keeps_data: bool = False  # if it vanishes, it is not made again empty without being asked
     settles_when_adopted: bool = False  # what it keeps in the store does not come with it
+    lands_slowly: bool = False  # its create call takes seconds, and a second one would do harm
     takes_signals: bool = False
     passes_files_on: bool = False  # so a change to the stack's files or environment updates it
     snapshots_on_delete: bool = False  # takes `deletion_policy: Snapshot`

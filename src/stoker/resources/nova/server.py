@@ -56,6 +56,7 @@ class Server(GuestHost):
     properties = PROPERTIES
     attributes = ATTRIBUTES
     snapshots_on_delete = True
+    lands_slowly = True  # and a twin that fails to build unbinds the ports of both
     name_limit = 53
 
     def check(self, properties: Json) -> Iterator[str]:
