@@ -100,23 +100,27 @@ def _grow(client: Client, path: str, group: str) -> tuple[float, float]:
 
 
 def idle() -> Iterator[Row]:
-    found = []
-    for count in (10, 10_000):
-        with TemporaryDirectory() as folder:
-            with serving(state=Path(folder)) as server:
+    with TemporaryDirectory() as few, TemporaryDirectory() as many:
+        states = Path(few), Path(many)
+        for state, count in zip(states, (10, 10_000), strict=True):
+            with serving(state=state) as server:
                 server.client.finish(server.client.begin("first", wide(3)))
-            _multiply(Path(folder), count)
-            with serving(state=Path(folder)) as server:
-                pages = [
-                    timed(lambda: server.client.call("GET", "/stacks?limit=10")) for _ in range(50)
-                ]
-                before = server.cpu_seconds()
-                time.sleep(5)
-                cpu = (server.cpu_seconds() - before) / 5
-            found.append((server.seconds_to_start, MS * statistics.median(pages), 100 * cpu))
-    names = "start-up, s", "a page of the listing, ms", "idle CPU, %"
-    for name, base, grown in zip(names, *found, strict=True):
-        yield Row(f"10 to 10,000 idle stacks: {name}", base, grown, 2)
+            _multiply(state, count)
+        with serving(state=states[0]) as small, serving(state=states[1]) as large:
+            servers = small, large
+            pages = [[_seconds_for_a_page(each) for each in servers] for _ in range(50)]
+            before = [each.cpu_seconds() for each in servers]
+            time.sleep(5)
+            cpu = [100 * (servers[at].cpu_seconds() - before[at]) / 5 for at in (0, 1)]
+    what = "10 to 10,000 idle stacks"
+    yield Row(f"{what}: start-up, s", small.seconds_to_start, large.seconds_to_start, 2)
+    base, grown = (MS * statistics.median(each) for each in zip(*pages, strict=True))
+    yield Row(f"{what}: a page of the listing, ms", base, grown, 2)
+    yield Row(f"{what}: idle CPU, %", *cpu, 2)
+
+
+def _seconds_for_a_page(server: Server) -> float:
+    return timed(lambda: server.client.call("GET", "/stacks?limit=10"))
 
 
 def _multiply(state: Path, count: int) -> None:

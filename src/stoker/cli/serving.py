@@ -45,7 +45,7 @@ def _tune_interpreter() -> None:
     gc.collect()
     gc.freeze()  # what start-up made stays for good, so no collection need look at it again
     # A request gives up the interpreter at each query, and waits this long for a busy engine.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
 
 
 def _tell_clients(invocation: Invocation) -> None:

@@ -32,7 +32,7 @@ class Convergence:
         graph = await self._work.calls.evaluate_briefly(self._graph)
         if due_moves(self._tree, self._stack_id):
             await self._move()
-        self._declare(graph)
+        await self._declare(graph)
         only = self._mandate.operation.only
         visited = graph.keys() if only is None else graph.keys() & only
         writes_before, earlier = self._work.cloud_writes, self._concerned()
@@ -94,7 +94,7 @@ class Convergence:
             raise TemplateError(*errors)
         return requirements(self._view, self._added)
 
-    def _declare(self, graph: Graph) -> None:
+    async def _declare(self, graph: Graph) -> None:
         """Every resource can be listed, and shows what it requires, before any is visited."""
         now, definitions = time.time(), self._view.blueprint.resources
         for name, before in graph.items():
@@ -104,6 +104,7 @@ class Convergence:
             )
             if known is None or set(known.requires) != before:
                 self._tree.put(replace(resource, requires=tuple(sorted(before))))
+                await self._work.keep_pace()
 
     def _concerned(self) -> Collection[Object]:
         return self._view.objects if self._added is None else self._objects_of(self._added)

@@ -13,7 +13,7 @@ from stoker.store.errors import StoreUnavailable
 from stoker.store.reader import Reader
 
 SECONDS_TO_GATHER = 0.02  # for writes that nobody is waiting for
-RECORDS_AHEAD = 150  # of the last commit, before new work waits for the next
+RECORDS_AHEAD = 100  # of the last commit, before new work waits for the next
 RECORDS_IN_SHORT_COMMIT = 20  # new work waits for a longer one to end
 
 

@@ -16,7 +16,7 @@ from stoker.model.types import NestingType
 Listing = dict[str, Json | None]  # by physical id; none for what is known to be absent
 
 DOUBT_SECONDS = 7 * 24 * 3600  # the first search for twins after this long is the last
-LONGEST_REST = 0.4  # seconds
+LONGEST_REST = 2  # seconds; only a service that is slow to answer gets so long
 
 
 def twin_of(item: Object, physical_id: str, twin_id: str) -> Object:

@@ -117,7 +117,7 @@ class RootLoop(Workspace):
         key = stack_id, name
         self._claims[key] = self._claims.get(key, 0) + 1
         try:
-            await self._journal.keep_pace()
+            await self.keep_pace()
             if task := self._tending.get(key):
                 await (asyncio.wait([task]) if patiently else stop(task))
             yield
@@ -125,6 +125,9 @@ class RootLoop(Workspace):
             self._claims[key] -= 1
             if self._restless:
                 self._stir.set()
+
+    async def keep_pace(self) -> None:
+        await self._journal.keep_pace()
 
     async def reapply(self, stack_id: str, name: str, mandate: Mandate) -> None:
         resource = self.tree.resource(stack_id, name)

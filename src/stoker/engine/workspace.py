@@ -75,6 +75,10 @@ class Workspace(ABC):
     async def reapply(self, stack_id: str, name: str, mandate: Mandate) -> None:
         """Visit one resource, outside the order of its stack's operation."""
 
+    @abstractmethod
+    async def keep_pace(self) -> None:
+        """Wait, if many records are still to be committed."""
+
     def mandate(self, operation: Operation) -> Mandate:
         if self._directory is None or self._directory[0] != operation.cause:
             self._directory = operation.cause, Directory(self.view)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 
 from stoker.engine.export import export_stack
 from stoker.model.caller import Caller
@@ -17,6 +18,7 @@ from stoker.store.queries import StackQuery
 from stoker.store.reader import Reader
 
 SUPERSEDABLE = (Action.CREATE, Action.UPDATE, Action.ROLLBACK, Action.RESTORE, Action.ADOPT)
+LISTED_AT_ONCE = 500  # resources of a new stack; the loop adds the rest, in shorter commits
 
 
 def create(service: Service, caller: Caller, name: str, request: StackRequest) -> Draft:
@@ -39,7 +41,7 @@ def create(service: Service, caller: Caller, name: str, request: StackRequest) -
             transaction.put(
                 *(
                     Resource(stack_id=stack.id, name=key, type=kind, created_at=stack.created_at)
-                    for key, kind in draft.resources.items()
+                    for key, kind in islice(draft.resources.items(), LISTED_AT_ONCE)
                 )
             )
     except Refusal:
